@@ -1,0 +1,147 @@
+package job
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// maxPMILine is twice the protocol's limit on a line.
+const maxPMILine = 2048
+
+// pmi is a client of version 1.1 of the Process Management Interface, which
+// MPICH's mpiexec and Slurm's pmi2 plugin serve. Requests and replies are lines
+// of key=value words. After an error every call does nothing.
+type pmi struct {
+	conn  net.Conn
+	lines *bufio.Scanner
+	store string // the name of the job's key-value store
+	err   error
+}
+
+func newPMI(conn net.Conn) *pmi {
+	lines := bufio.NewScanner(conn)
+	lines.Buffer(nil, maxPMILine)
+	return &pmi{conn: conn, lines: lines}
+}
+
+// dialPMI connects to an inherited descriptor or a HOST:PORT.
+func dialPMI(ctx context.Context, at string) (net.Conn, error) {
+	fd, err := strconv.ParseUint(at, 10, 31)
+	if err != nil {
+		return new(net.Dialer).DialContext(ctx, "tcp", at)
+	}
+	file := os.NewFile(uintptr(fd), "PMI_FD")
+	conn, err := net.FileConn(file)
+	if err != nil {
+		notOurs = file
+		return nil, fmt.Errorf("descriptor %d is not the launcher's socket (did a wrapper close it?): %w", fd, err)
+	}
+	return conn, file.Close()
+}
+
+// notOurs keeps the collector from closing a descriptor that PMI_FD named but
+// that something else in this process may own.
+var notOurs *os.File //nolint:unused // It is only there to be reachable.
+
+// interruptOn makes calls fail once ctx ends.
+func (p *pmi) interruptOn(ctx context.Context) (stop func() bool) {
+	return context.AfterFunc(ctx, func() { _ = p.conn.SetDeadline(time.Unix(1, 0)) })
+}
+
+// call sends a request in one write, as Slurm requires, and returns the reply.
+func (p *pmi) call(reply, request string) map[string]string {
+	if p.err == nil {
+		_, p.err = io.WriteString(p.conn, "cmd="+request+"\n")
+	}
+	return p.expect(reply)
+}
+
+func (p *pmi) expect(reply string) map[string]string {
+	if p.err != nil {
+		return nil
+	}
+	if !p.lines.Scan() {
+		p.err = fmt.Errorf("waiting for PMI's %s: %w", reply, cmp.Or(p.lines.Err(), io.ErrUnexpectedEOF))
+		return nil
+	}
+	fields := map[string]string{}
+	for word := range strings.FieldsSeq(p.lines.Text()) {
+		key, value, _ := strings.Cut(word, "=")
+		fields[key] = value
+	}
+	if rc := cmp.Or(fields["rc"], "0"); fields["cmd"] != reply || rc != "0" {
+		// The line itself may hold the secret.
+		p.err = fmt.Errorf("PMI answered %q with rc %q and msg %q in place of %s", fields["cmd"], rc, fields["msg"], reply)
+	}
+	return fields
+}
+
+// identify learns the rank and size from a server that was reached at a port.
+func (p *pmi) identify(id string) (rank, size int) {
+	p.call("initack", "initack pmiid="+id)
+	sizeText, rankText := p.expect("set")["size"], p.expect("set")["rank"]
+	p.expect("set") // debug
+	if p.err == nil {
+		size, p.err = number("PMI's size", sizeText, 1, maxRanks)
+	}
+	if p.err == nil {
+		rank, p.err = number("PMI's rank", rankText, 0, size-1)
+	}
+	return rank, size
+}
+
+func (p *pmi) start() {
+	p.call("response_to_init", "init pmi_version=1 pmi_subversion=1")
+	p.store = p.call("my_kvsname", "get_my_kvsname")["kvsname"]
+}
+
+func (p *pmi) get(key string) string {
+	return p.call("get_result", "get kvsname="+p.store+" key="+key)["value"]
+}
+
+// oneHost reports whether the launcher says that all ranks are on one node. Its
+// answer, such as (vector,(0,2,4)), lists blocks of (first node, nodes, ranks on
+// each), and need not exist.
+func (p *pmi) oneHost() bool {
+	if p.err != nil {
+		return false
+	}
+	blocks := strings.Split(p.get("PMI_process_mapping"), ",(")[1:]
+	p.err = nil // A broken connection fails again.
+	for _, block := range blocks {
+		if !strings.HasPrefix(block, "0,1,") {
+			return false
+		}
+	}
+	return len(blocks) > 0
+}
+
+// broadcast returns rank 0's value, which has no spaces, on every rank.
+func (p *pmi) broadcast(rank int, value string) string {
+	const key = "rondo"
+	if rank == 0 {
+		p.call("put_result", "put kvsname="+p.store+" key="+key+" value="+value)
+	}
+	p.call("barrier_out", "barrier_in")
+	if errors.Is(p.err, os.ErrDeadlineExceeded) {
+		p.err = fmt.Errorf("some rank did not reach the launcher's barrier, which does not say which: %w", p.err)
+	}
+	return p.get(key)
+}
+
+func (p *pmi) finish() { p.call("finalize_ack", "finalize") }
+
+// excuse finishes even if the context has ended.
+func (p *pmi) excuse() {
+	_ = p.conn.SetDeadline(time.Now().Add(briefly))
+	p.finish()
+}
