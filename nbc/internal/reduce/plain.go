@@ -47,6 +47,20 @@ func plain(t Type) map[Op]Kernel {
 	return nil
 }
 
+func plainDivider(t Type) func(buf []byte, by int) {
+	switch t {
+	case Float16:
+		return divideHalf[f16]
+	case BFloat16:
+		return divideHalf[bf16]
+	case Float32, Complex64:
+		return divide[float32]
+	case Float64, Complex128:
+		return divide[float64]
+	}
+	return nil
+}
+
 func numberKernels[T number]() map[Op]Kernel {
 	return map[Op]Kernel{
 		Sum: sum[T], Prod: prod[T], Min: minimum[T], Max: maximum[T],

@@ -5,7 +5,7 @@
 // stand for another.
 package reduce
 
-//go:generate go run -C gen . -dir ..
+//go:generate go run -C gen .
 
 // A Kernel sets each element of dst to that of a combined with that of b. The
 // three hold equally many whole, aligned elements. dst may be exactly a or b,
@@ -51,25 +51,11 @@ const (
 )
 
 // Find returns the fastest kernel for op on t, or nil if op does not apply to t.
-func Find(op Op, t Type) Kernel {
-	return plain(t)[op]
-}
+func Find(op Op, t Type) Kernel { return best.kernel(op, t) }
 
 // Divider returns the function that turns sums of t into means, or nil if t is
 // neither floating-point nor complex.
-func Divider(t Type) func(buf []byte, by int) {
-	switch t {
-	case Float16:
-		return divideHalf[f16]
-	case BFloat16:
-		return divideHalf[bf16]
-	case Float32, Complex64:
-		return divide[float32]
-	case Float64, Complex128:
-		return divide[float64]
-	}
-	return nil
-}
+func Divider(t Type) func(buf []byte, by int) { return best.divider(t) }
 
 // Describe names the kernels in use, and says why they were chosen.
-func Describe() string { return "plain Go" }
+func Describe() string { return best.name + " (" + why + ")" }
