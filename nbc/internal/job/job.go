@@ -56,6 +56,8 @@ type Job struct {
 	secret     []byte
 	addr       netip.Addr
 	hub        port
+	// onFailure, if set, runs before anything else in this process hears.
+	onFailure func(*Failure)
 
 	exchanging sync.Mutex
 	abandoned  bool // guarded by exchanging
@@ -210,6 +212,9 @@ func (j *Job) Close() {
 func (j *Job) end(f *Failure) {
 	j.ending.Do(func() {
 		if f != nil {
+			if j.onFailure != nil {
+				j.onFailure(f)
+			}
 			j.failure = f
 			close(j.failed)
 		}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/rondo-hpc/rondo/internal/blame"
 )
 
 // DefaultTimeout is how long a rank waits for the others to join.
@@ -84,6 +86,9 @@ func (l *launch) meet(ctx context.Context) (*Job, error) {
 		return Local(1)[0], nil
 	}
 	m := meeting{rank: l.rank, size: l.size, key: derive(l.secret, "meeting", l.id)}
+	if l.blameAt != "" {
+		m.onFailure = l.tellLauncher
+	}
 	addr := l.addr
 	host, port, _ := net.SplitHostPort(addr)
 	switch {
@@ -106,4 +111,10 @@ func (l *launch) meet(ctx context.Context) (*Job, error) {
 		}
 	}
 	return m.attend(ctx)
+}
+
+func (l *launch) tellLauncher(f *Failure) {
+	ctx, cancel := context.WithTimeout(context.Background(), briefly)
+	defer cancel()
+	_ = blame.Report(ctx, l.blameAt, l.secret, f.Rank) // Without it, the launcher goes by the order of exits.
 }

@@ -7,6 +7,8 @@ import (
 	"net"
 	"strconv"
 	"strings"
+
+	"github.com/rondo-hpc/rondo/internal/blame"
 )
 
 // maxRanks is far beyond what a star serves well. It only keeps a mistyped size
@@ -26,6 +28,8 @@ type launch struct {
 	// pmiAt is the descriptor or HOST:PORT of the launcher's PMI server, and
 	// pmiID is this process's name at a port.
 	pmiAt, pmiID string
+	// blameAt is where `rondo run` listens for the cause of a failure.
+	blameAt string
 }
 
 // environment looks up a variable, as os.Getenv does.
@@ -48,6 +52,9 @@ func detect(env environment) (*launch, error) {
 	switch {
 	case env.has("RONDO_RANK"):
 		l.name, rankVar, sizeVar = "RONDO_RANK", "RONDO_RANK", "RONDO_SIZE"
+		if l.blameAt = env.get(blame.Variable); l.blameAt != "" {
+			l.name = "rondo run"
+		}
 	case env.has("PMI_FD"), env.has("PMI_PORT"):
 		l.name, l.pmiAt = "a PMI launcher", cmp.Or(env.get("PMI_FD"), env.get("PMI_PORT"))
 		if env.has("PMI_FD") {

@@ -20,12 +20,14 @@ type meeting struct {
 	// listener is rank 0's, and the meeting closes it.
 	listener net.Listener
 	// addrs are the addresses at which rank 0 may be, best first.
-	addrs []string
+	addrs     []string
+	onFailure func(*Failure)
 }
 
 // attend returns once every rank has arrived.
 func (m meeting) attend(ctx context.Context) (*Job, error) {
 	j := newJob(m.rank, m.size)
+	j.onFailure = m.onFailure
 	if m.rank == 0 {
 		m.host(j)
 	} else if err := m.visit(ctx, j); err != nil {

@@ -1,0 +1,31 @@
+//go:build unix
+
+package run
+
+import (
+	"errors"
+	"os"
+	"syscall"
+)
+
+// signalRank reaches the rank's process group, as a rank may be a wrapper script.
+func signalRank(p *os.Process, s syscall.Signal) { _ = syscall.Kill(-p.Pid, s) }
+
+// reap reports the ranks' exits in order, and also buries adopted orphans.
+func reap(ranks []*os.Process, exits chan<- exit) {
+	rankOf := make(map[int]int, len(ranks))
+	for rank, p := range ranks {
+		rankOf[p.Pid] = rank
+	}
+	for len(rankOf) > 0 {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, 0, nil)
+		if errors.Is(err, syscall.ECHILD) {
+			return
+		}
+		if rank, ok := rankOf[pid]; ok {
+			delete(rankOf, pid)
+			exits <- exit{rank, status}
+		}
+	}
+}

@@ -1,0 +1,154 @@
+package run
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"slices"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/rondo-hpc/rondo/internal/blame"
+)
+
+const (
+	// grace is the time that ranks get to report a failure and exit.
+	grace = 2 * time.Second
+	// notice is the time between SIGTERM and SIGKILL, and the time that the
+	// ranks' children get to finish their output.
+	notice = time.Second
+)
+
+// supervise runs a job as children of this process.
+func supervise(ctx context.Context, job Job, signals <-chan os.Signal) error {
+	binary, remove, err := resolveUnlessSignalled(ctx, job, signals)
+	if err != nil {
+		return err
+	}
+	defer remove()
+
+	// The launcher only picks the meeting's address: rank 0 listens there.
+	meeting, err := listenLocally()
+	if err != nil {
+		return err
+	}
+	reports, err := listenLocally()
+	_ = meeting.Close()
+	if err != nil {
+		return err
+	}
+	defer reports.Close()
+	secret := rand.Text()
+	var blamed atomic.Pointer[int]
+	go blame.Collect(reports, []byte(secret), func(rank int) { blamed.CompareAndSwap(nil, &rank) })
+
+	s := starter{job: job, binary: binary, output: new(output), stdout: stream{Writer: job.Stdout}, stderr: stream{Writer: job.Stderr}}
+	s.env = slices.Concat(os.Environ(), job.Env, []string{
+		fmt.Sprint("RONDO_SIZE=", job.Ranks),
+		"RONDO_ADDR=" + meeting.Addr().String(),
+		"RONDO_SECRET=" + secret,
+		blame.Variable + "=" + reports.Addr().String(),
+	})
+	ranks, err := s.startAll()
+	if err != nil {
+		signalAll(ranks, syscall.SIGKILL)
+		return err
+	}
+	err = await(ctx, ranks, signals, blamed.Load)
+
+	copied := s.output.copied()
+	select {
+	case <-copied:
+	case <-ctx.Done():
+	case <-time.After(notice):
+	}
+	signalAll(ranks, syscall.SIGKILL)
+	killDescendants()
+	select {
+	case <-copied:
+		if err == nil && s.output.err != nil {
+			err = fmt.Errorf("passing on the ranks' output: %w", s.output.err)
+		}
+	case <-ctx.Done():
+	}
+	return err
+}
+
+func resolveUnlessSignalled(ctx context.Context, job Job, signals <-chan os.Signal) (binary string, remove func(), err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	var stopper syscall.Signal
+	watched := make(chan struct{})
+	go func() {
+		defer close(watched)
+		for ctx.Err() == nil {
+			select {
+			case s := <-signals:
+				if asksToEnd(s) {
+					stopper = s.(syscall.Signal)
+					cancel()
+				}
+			case <-ctx.Done():
+			}
+		}
+	}()
+	binary, remove, err = resolve(ctx, job.Program, job.Stderr)
+	cancel()
+	if <-watched; stopper == 0 {
+		return binary, remove, err
+	}
+	if err == nil {
+		remove()
+	}
+	return "", nil, &Error{Text: fmt.Sprintf("stopped by signal %d (%v)", stopper, stopper), Code: statusSignalled + int(stopper)}
+}
+
+func asksToEnd(s os.Signal) bool {
+	return s == syscall.SIGINT || s == syscall.SIGTERM || s == syscall.SIGHUP || s == syscall.SIGQUIT
+}
+
+func signalAll(ranks []*os.Process, s syscall.Signal) {
+	for _, p := range ranks {
+		signalRank(p, s)
+	}
+}
+
+// await returns once all ranks have exited, and ends the rest when one fails.
+// blamed returns the rank that the job itself holds responsible, if any.
+func await(ctx context.Context, ranks []*os.Process, signals <-chan os.Signal, blamed func() *int) error {
+	exits := make(chan exit, len(ranks))
+	go reap(ranks, exits)
+	var seen []exit
+	var verdict error
+	var terminate, kill <-chan time.Time
+	done, interrupted := ctx.Done(), false
+	for len(seen) < len(ranks) {
+		select {
+		case e := <-exits:
+			seen = append(seen, e)
+			if e.code() != 0 && terminate == nil {
+				terminate = time.After(grace)
+			}
+		case <-terminate:
+			verdict = judge(seen, blamed()) // Deaths from here on are our doing.
+			signalAll(ranks, syscall.SIGTERM)
+			kill = time.After(notice)
+		case <-kill:
+			signalAll(ranks, syscall.SIGKILL)
+		case s := <-signals:
+			if s == syscall.SIGINT && interrupted {
+				s = syscall.SIGKILL
+			}
+			interrupted = interrupted || s == syscall.SIGINT
+			signalAll(ranks, s.(syscall.Signal))
+		case <-done:
+			done, verdict = nil, context.Cause(ctx)
+			signalAll(ranks, syscall.SIGKILL)
+		}
+	}
+	if verdict != nil {
+		return verdict
+	}
+	return judge(seen, blamed())
+}

@@ -1,0 +1,17 @@
+//go:build !linux
+
+package run
+
+import (
+	"errors"
+	"net"
+)
+
+func killDescendants() {}
+
+// allowedCPUs is empty where a process cannot be bound.
+func allowedCPUs() ([]int, error) { return nil, nil }
+
+func bindThread([]int) error { return errors.ErrUnsupported }
+
+func listenLocally() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") }
