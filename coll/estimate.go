@@ -1,0 +1,3 @@
+package coll
+
+func byDefault(s *Shape) *Algorithm { return registry[s.Op][0] }
