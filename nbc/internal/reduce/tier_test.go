@@ -10,7 +10,9 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -227,5 +229,37 @@ func BenchmarkKernel(b *testing.B) {
 				})
 			}
 		}
+	}
+}
+
+// BenchmarkSumFromAnotherCore times the kernel alone, on an input that another
+// thread has just written, as a peer's buffer is.
+func BenchmarkSumFromAnotherCore(b *testing.B) {
+	if runtime.GOMAXPROCS(0) < 2 {
+		b.Skip("needs two CPUs")
+	}
+	for _, n := range []int{4 << 10, 32 << 10, 256 << 10} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			kernel, dst, local, remote := Find(Sum, Float32), make([]byte, n), make([]byte, n), make([]byte, n)
+			var written, read atomic.Int64
+			go func() {
+				for i := range int64(b.N) {
+					for read.Load() < i {
+					}
+					kernel(remote, local, local)
+					written.Add(1)
+				}
+			}()
+			var spent time.Duration
+			for i := range int64(b.N) {
+				for written.Load() <= i {
+				}
+				start := time.Now()
+				kernel(dst, local, remote)
+				spent += time.Since(start)
+				read.Add(1)
+			}
+			b.ReportMetric(float64(n)*float64(b.N)/float64(spent), "GB/s")
+		})
 	}
 }
