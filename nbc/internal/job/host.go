@@ -20,9 +20,12 @@ const (
 
 // host makes j, which is rank 0, run the hub. It listens until the job ends, so
 // that a second claimant of a rank is told at once.
-func (m meeting) host(j *Job) {
+func (m meeting) host(j *Job) *hub {
 	h := newHub(m.size)
 	h.stopAdmitting = func() { _ = m.listener.Close() }
+	if addr, ok := m.listener.Addr().(*net.TCPAddr); ok && addr.IP.IsLoopback() {
+		h.loopback = ipOf(addr)
+	}
 	h.attach(j)
 	open, closeAll := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
@@ -43,6 +46,7 @@ func (m meeting) host(j *Job) {
 		closeAll()
 		serving.Wait()
 	}}
+	return h
 }
 
 // serve talks to a process that has proved the key, until it hangs up. It is
@@ -79,15 +83,4 @@ func awaitSilence(conn net.Conn) error {
 		return nil
 	}
 	return whyLost(err)
-}
-
-// afterClose is a port with more to release.
-type afterClose struct {
-	port
-	release func()
-}
-
-func (a afterClose) close() {
-	a.port.close()
-	a.release()
 }

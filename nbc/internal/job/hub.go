@@ -10,12 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 )
-
-// briefly bounds a wait for news to leave. Only a rank that has stopped reading
-// in the middle of a large message makes it last that long.
-const briefly = 250 * time.Millisecond
 
 // errClosed is how a rank's connection ends when the rank does.
 var errClosed = errors.New("exited or was killed without closing the job")
@@ -23,6 +18,8 @@ var errClosed = errors.New("exited or was killed without closing the job")
 // hub is the centre of the star.
 type hub struct {
 	size int
+	// loopback is every rank's address if all are on one host.
+	loopback netip.Addr
 	// stopAdmitting, if set, frees the job's address for the next job.
 	stopAdmitting func()
 
@@ -43,15 +40,15 @@ type member struct {
 }
 
 func newHub(size int) *hub {
-	return &hub{size: size, members: make([]member, size), parts: make([][]byte, size), told: make(chan struct{})}
+	return &hub{size: size, loopback: loopback, members: make([]member, size), parts: make([][]byte, size), told: make(chan struct{})}
 }
 
 // attach connects a rank of the hub's own process.
 func (h *hub) attach(j *Job) {
 	h.members[j.rank].port = direct{deliver: func(m message) {
-		m.parts = slices.Clone(m.parts)
-		for i, part := range m.parts {
-			if m.kind != kindGather {
+		if m.kind == kindAllgather { // Each rank owns its result.
+			m.parts = slices.Clone(m.parts)
+			for i, part := range m.parts {
 				m.parts[i] = bytes.Clone(part)
 			}
 		}
@@ -94,7 +91,7 @@ func (h *hub) apply(from int, m message) *message {
 	case h.verdict != nil:
 		return h.verdict
 	case m.rank != from || len(m.parts) != 1 || m.kind == kindLost:
-		last = lost(from, "sent a malformed %v message", m.kind)
+		last = lost(from, "%v: %v", errMalformed, m.kind)
 	case m.kind == kindFail:
 		last = m
 	case m.kind == kindOverdue:
@@ -142,7 +139,7 @@ func (h *hub) finishRound() {
 // address that other hosts really reached.
 func (h *hub) welcome() {
 	h.formed = true
-	salt, routed := []byte(rand.Text()), loopback
+	salt, routed := []byte(rand.Text()), h.loopback
 	if i := slices.IndexFunc(h.members, func(m member) bool { return m.via.IsValid() }); i >= 0 {
 		routed = h.members[i].via
 	}
@@ -200,32 +197,3 @@ func (h *hub) conclude(m message) {
 	flush(briefly, others...)
 	h.members[0].port.send(m)
 }
-
-// flush waits, for at most limit, until the ports have sent what they hold.
-func flush(limit time.Duration, ports ...port) {
-	timer := time.NewTimer(limit)
-	defer timer.Stop()
-	for _, p := range ports {
-		select {
-		case <-p.sent():
-		case <-timer.C:
-			return
-		}
-	}
-}
-
-// direct is a port within one process.
-type direct struct {
-	deliver func(message)
-	hangUp  func()
-}
-
-var alreadySent = func() chan struct{} {
-	c := make(chan struct{})
-	close(c)
-	return c
-}()
-
-func (d direct) send(m message)        { d.deliver(m) }
-func (d direct) sent() <-chan struct{} { return alreadySent }
-func (d direct) close()                { d.hangUp() }

@@ -38,16 +38,6 @@ var (
 	errAbandoned = errors.New("this rank gave up an earlier exchange with the job")
 )
 
-// port is a way to the other end of one arm of the star.
-type port interface {
-	// send queues a message and never waits for the other end.
-	send(message)
-	// sent is closed once all that is queued would outlive this process.
-	sent() <-chan struct{}
-	// close releases the port, and the other end learns of it.
-	close()
-}
-
 // Job is one rank's membership of a job. All ranks call Allgather, Gather and
 // Leave in the same order. Any goroutine may call any method.
 type Job struct {

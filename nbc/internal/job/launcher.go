@@ -55,6 +55,14 @@ func detect(env environment) (*launch, error) {
 		if l.blameAt = env.get(blame.Variable); l.blameAt != "" {
 			l.name = "rondo run"
 		}
+	case env.has("TORCHELASTIC_RUN_ID"):
+		l.name, rankVar, sizeVar = "torchrun", "RANK", "WORLD_SIZE"
+		l.oneHost = env.same("LOCAL_WORLD_SIZE", sizeVar)
+		ids = []string{"TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT", "MASTER_PORT"}
+	case env.has("OMPI_COMM_WORLD_RANK"):
+		l.name, rankVar, sizeVar = "Open MPI", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"
+		l.oneHost = env.same("OMPI_COMM_WORLD_LOCAL_SIZE", sizeVar)
+		ids = []string{"PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"}
 	case env.has("PMI_FD"), env.has("PMI_PORT"):
 		l.name, l.pmiAt = "a PMI launcher", cmp.Or(env.get("PMI_FD"), env.get("PMI_PORT"))
 		if env.has("PMI_FD") {
@@ -63,14 +71,6 @@ func detect(env environment) (*launch, error) {
 			return nil, errors.New("PMI_PORT is set, but PMI_ID is not")
 		}
 		ids = []string{"PMI_JOBID"}
-	case env.has("OMPI_COMM_WORLD_RANK"):
-		l.name, rankVar, sizeVar = "Open MPI", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"
-		l.oneHost = env.same("OMPI_COMM_WORLD_LOCAL_SIZE", sizeVar)
-		ids = []string{"PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"}
-	case env.has("TORCHELASTIC_RUN_ID"):
-		l.name, rankVar, sizeVar = "torchrun", "RANK", "WORLD_SIZE"
-		l.oneHost = env.same("LOCAL_WORLD_SIZE", sizeVar)
-		ids = []string{"TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT", "MASTER_PORT"}
 	case env.has("SLURM_STEP_NUM_TASKS"): // A batch script has SLURM_PROCID too, but is not a step.
 		l.name, rankVar, sizeVar = "srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS"
 		l.oneHost = env.get("SLURM_STEP_NUM_NODES") == "1"
@@ -79,7 +79,7 @@ func detect(env environment) (*launch, error) {
 	case env.has("JOB_COMPLETION_INDEX"):
 		l.name, rankVar, sizeVar = "Kubernetes", "JOB_COMPLETION_INDEX", "RONDO_SIZE"
 	default:
-		for _, name := range []string{"RONDO_SIZE", "PMI_RANK", "PMIX_RANK"} {
+		for _, name := range []string{"RONDO_SIZE", "RONDO_ADDR", "PMI_RANK", "PMIX_RANK"} {
 			if env.has(name) {
 				return nil, fmt.Errorf("%s is set, but not by a launcher that Rondo can join: "+
 					"set RONDO_RANK, RONDO_SIZE and RONDO_ADDR on every rank", name)

@@ -15,6 +15,8 @@ const (
 	headerLen = 9
 )
 
+var errMalformed = errors.New("sent a malformed message")
+
 // kind says what a message means. In an exchange, every rank sends one part and
 // the hub then replies to each with the same kind.
 type kind uint8
@@ -90,7 +92,7 @@ func readMessage(r io.Reader, size int) (message, error) {
 	k, rank, count := kind(head[0]), binary.LittleEndian.Uint32(head[1:]), binary.LittleEndian.Uint32(head[5:])
 	isFailure := k == kindFail || k == kindLost
 	if k >= numKinds || rank >= uint32(size) || count > uint32(max(size, 2)) || isFailure && count != 1 {
-		return message{}, fmt.Errorf("malformed message: kind %d, rank %d, %d parts", head[0], rank, count)
+		return message{}, fmt.Errorf("%w: kind %d, rank %d, %d parts", errMalformed, head[0], rank, count)
 	}
 	limit := uint32(maxReport)
 	if k == kindAllgather || k == kindGather {
@@ -103,7 +105,7 @@ func readMessage(r io.Reader, size int) (message, error) {
 		}
 		n := binary.LittleEndian.Uint32(head[:])
 		if n > limit {
-			return message{}, fmt.Errorf("malformed message: %v of %d bytes", k, n)
+			return message{}, fmt.Errorf("%w: %v of %d bytes", errMalformed, k, n)
 		}
 		part, err := readPart(r, int(n))
 		if err != nil {

@@ -84,8 +84,11 @@ func (w *wire) read(size int, deliver func(message)) error {
 
 // whyLost words a connection's error as the end of a sentence about a rank.
 func whyLost(err error) error {
-	if isHangUp(err) {
+	switch {
+	case isHangUp(err):
 		return errClosed
+	case errors.Is(err, errMalformed):
+		return err
 	}
 	return fmt.Errorf("is cut off: %w", err)
 }
