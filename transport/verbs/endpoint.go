@@ -21,7 +21,6 @@ type endpoint struct {
 	memory
 	rank     int
 	ringSize int
-	device   Device
 	unusable error // why this rank has no links
 	inbox    inbox
 	courier  courier
@@ -147,10 +146,11 @@ func (t *endpoint) Close() error {
 		t.courier.close()
 	}
 	t.Revoke()
+	device := t.device
 	err := t.memory.close()
-	if t.device != nil {
-		err = errors.Join(err, t.device.Close())
+	if device != nil {
+		err = errors.Join(err, device.Close())
 	}
-	t.courier, t.device, t.unusable = nil, nil, t.failure
+	t.courier, t.unusable = nil, t.failure
 	return err
 }

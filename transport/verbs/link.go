@@ -29,7 +29,7 @@ type link struct {
 	dirty     bool
 	remote    note
 
-	region            Region
+	region            *lease
 	slots             []byte
 	inbound, outbound []byte      // bounce rings
 	posted            fifo[uint8] // the slots of unfinished receives
@@ -60,7 +60,7 @@ func (l *link) blame(err error) {
 func (l *link) create() error {
 	t := l.t
 	buf := make([]byte, linkBytes(t.ringSize))
-	region, err := t.device.Register(buf, true)
+	region, err := t.register(buf, true, 0)
 	if err != nil {
 		return fmt.Errorf("pinning buffers for rank %d: %w", l.peer, err)
 	}
@@ -231,6 +231,8 @@ func (l *link) received(c *Completion) error {
 // releaseMemory follows the end of the queue pair.
 func (l *link) releaseMemory() {
 	l.releasePlacements()
-	l.t.release(lease{Region: l.region})
-	l.region, l.up, l.arrivals = Region{}, false, fifo[arrival]{}
+	if l.region != nil {
+		l.t.release(l.region)
+	}
+	l.region, l.up, l.arrivals = nil, false, fifo[arrival]{}
 }

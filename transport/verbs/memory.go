@@ -13,29 +13,28 @@ import (
 // pages, and the device would go on using the old ones.
 type memory struct {
 	device Device
-	budget uint64 // bytes left for leases and TryPin
-	pins   []*pin // by start
-	err    error  // of releases, for Close to report
+	budget uint64   // bytes left for single transfers and TryPin
+	pins   []*lease // by start
+	err    error    // of releases, for Close to report
 }
 
-type pin struct {
-	start, end uint64
-	lease
-}
-
-// lease gives one operation the keys to its buffer. Release is nil if they
-// belong to a pin.
+// lease is a share in a registration. A transfer holds one, so that it may
+// outlast the pin in which it found its buffer.
 type lease struct {
 	Region
-	cost uint64
+	start, end uint64
+	cost       uint64 // to the budget
+	holders    int
 }
 
-// acquire finds buf in a pin, or else registers it within the budget.
-func (m *memory) acquire(buf []byte, writable bool) (lease, bool) {
+// acquire finds buf in a pin, or else registers it within the budget. It returns
+// nil if it can do neither.
+func (m *memory) acquire(buf []byte, writable bool) *lease {
 	start := Address(buf)
-	for _, p := range slices.Backward(m.pins[:m.after(start)]) {
-		if start+uint64(len(buf)) <= p.end {
-			return lease{Region: Region{LocalKey: p.LocalKey, RemoteKey: p.RemoteKey}}, true
+	for _, l := range slices.Backward(m.pins[:m.after(start)]) {
+		if start+uint64(len(buf)) <= l.end {
+			l.holders++
+			return l
 		}
 	}
 	return m.registerInBudget(buf, writable)
@@ -46,33 +45,37 @@ func (m *memory) after(address uint64) int {
 	return sort.Search(len(m.pins), func(i int) bool { return m.pins[i].start > address })
 }
 
-func (m *memory) registerInBudget(buf []byte, writable bool) (lease, bool) {
-	cost := wholePages(int(Address(buf)%uint64(os.Getpagesize())) + len(buf))
-	if cost > m.budget {
-		return lease{}, false
-	}
+func (m *memory) register(buf []byte, writable bool, cost uint64) (*lease, error) {
 	region, err := m.device.Register(buf, writable)
-	if err != nil { // others pin memory too, and frames need none
-		return lease{}, false
+	if err != nil {
+		return nil, err
 	}
 	m.budget -= cost
-	return lease{region, cost}, true
+	return &lease{region, Address(buf), Address(buf) + uint64(len(buf)), cost, 1}, nil
 }
 
-func (m *memory) release(l lease) {
-	if l.Release != nil {
+func (m *memory) registerInBudget(buf []byte, writable bool) *lease {
+	cost := wholePages(int(Address(buf)%uint64(os.Getpagesize())) + len(buf))
+	if cost > m.budget {
+		return nil
+	}
+	l, _ := m.register(buf, writable, cost) // others pin memory too, and frames need none
+	return l
+}
+
+func (m *memory) release(l *lease) {
+	if l.holders--; l.holders == 0 {
 		m.err = errors.Join(m.err, l.Release())
 		m.budget += l.cost
 	}
 }
 
-func (m *memory) keep(buf []byte, l lease) (unpin func()) {
-	p := &pin{Address(buf), Address(buf) + uint64(len(buf)), l}
-	m.pins = slices.Insert(m.pins, m.after(p.start), p)
+func (m *memory) keep(l *lease) (unpin func()) {
+	m.pins = slices.Insert(m.pins, m.after(l.start), l)
 	return func() {
-		if i := slices.Index(m.pins, p); i >= 0 {
+		if i := slices.Index(m.pins, l); i >= 0 { // not after Close
 			m.pins = slices.Delete(m.pins, i, i+1)
-			m.release(p.lease)
+			m.release(l)
 		}
 	}
 }
@@ -82,29 +85,34 @@ func (m *memory) Pin(buf []byte) (unpin func(), err error) {
 	if m.device == nil || len(buf) == 0 {
 		return func() {}, nil
 	}
-	region, err := m.device.Register(buf, true)
+	l, err := m.register(buf, true, 0)
 	if err != nil {
 		return nil, fmt.Errorf("pinning %d bytes for RDMA: %w", len(buf), err)
 	}
-	return m.keep(buf, lease{Region: region}), nil
+	return m.keep(l), nil
 }
 
 // TryPin implements transport.Pinner.
 func (m *memory) TryPin(buf []byte) (unpin func()) {
-	if m.device == nil || len(buf) == 0 {
+	if len(buf) == 0 {
 		return nil
 	}
-	l, ok := m.registerInBudget(buf, true)
-	if !ok {
+	l := m.acquire(buf, true)
+	switch {
+	case l == nil:
 		return nil
+	case l.cost == 0: // the caller of Pin may unmap it, so it must not linger here
+		m.release(l)
+		return func() {}
 	}
-	return m.keep(buf, l)
+	return m.keep(l)
 }
 
 func (m *memory) close() error {
-	for _, p := range m.pins {
-		m.release(p.lease)
+	for _, l := range m.pins {
+		m.release(l)
 	}
-	m.pins, m.device = nil, nil
-	return m.err
+	err := m.err
+	*m = memory{}
+	return err
 }

@@ -73,7 +73,7 @@ func (t *endpoint) openDevice(cfg transport.Config, open func(Needs) (Device, er
 		return fmt.Errorf("a job of %d ranks pins up to %d KiB in this process, but the memlock limit is %d KiB: raise it with `ulimit -l` or in /etc/security/limits.conf",
 			cfg.Size, fixed*sharers>>10, port.LockLimit>>10)
 	}
-	t.memory = memory{device: device, budget: min((limit-fixed)/2, maxBudget)}
+	t.budget = min((limit-fixed)/2, maxBudget)
 
 	if !cfg.InProcess {
 		sockets, err := newSocketCourier(cfg, &t.inbox)

@@ -21,7 +21,7 @@ type placements struct {
 
 type placement struct {
 	id    uint32
-	lease lease
+	lease *lease
 }
 
 // write is a placement at its sender.
@@ -38,8 +38,8 @@ func (l *link) Advertise(id uint32, dst []byte) (transport.Token, bool) {
 	if advert >= advertShare {
 		return transport.Token{}, false
 	}
-	lease, ok := l.t.acquire(dst, true)
-	if !ok {
+	lease := l.t.acquire(dst, true)
+	if lease == nil {
 		return transport.Token{}, false
 	}
 	l.adverts[advert] = placement{id, lease}
@@ -75,12 +75,12 @@ func (l *link) Place(id uint32, to transport.Token, src []byte) bool {
 	if !l.up {
 		return false
 	}
-	lease, ok := l.t.acquire(src, false)
-	if ok {
+	lease := l.t.acquire(src, false)
+	if lease != nil {
 		l.waiting.push(write{placement{id, lease}, src, to})
 		l.touch()
 	}
-	return ok
+	return lease != nil
 }
 
 // postWrites splits placements at the largest message. Writes land in order, so

@@ -47,14 +47,14 @@ func (q *CompletionQueue) Poll(c *verbs.Completion) (bool, error) {
 	slot := q.mem.Ring[position&(ringSize-1):][:size]
 
 	// The device writes the last byte last, and flips its owner bit on each lap.
-	last := loadWord(slot[size-4:])
+	last := LoadWord(slot[size-4:])
 	if last>>4&15 == entryInvalid || (last&ownerBit != 0) != (position&ringSize != 0) {
 		return false, nil
 	}
 	readBarrier()
 	err := q.decode(slot, c)
 	q.consumer++
-	storeWord(q.mem.Record, q.consumer&consumerMask)
+	StoreWord(q.mem.Record, q.consumer&consumerMask)
 	return err == nil, err
 }
 

@@ -19,19 +19,20 @@ func bigEndian(v uint32) uint32 {
 	return binary.NativeEndian.Uint32(b[:])
 }
 
-// loadWord and storeWord are for host memory that the device shares.
-func loadWord(b []byte) uint32 {
+// LoadWord atomically reads a big-endian word of host memory that a device shares.
+func LoadWord(b []byte) uint32 {
 	return bigEndian(atomic.LoadUint32((*uint32)(unsafe.Pointer((*[4]byte)(b)))))
 }
 
-func storeWord(b []byte, v uint32) {
+// StoreWord atomically writes such a word.
+func StoreWord(b []byte, v uint32) {
 	atomic.StoreUint32((*uint32)(unsafe.Pointer((*[4]byte)(b))), bigEndian(v))
 }
 
 // pushGo is the plain twin of push. Atomic stores keep its words whole and in
 // order, but Go has no fence for a bus, so it is fit only for a model device.
 func pushGo(record, register, ring *byte, count, offset, mask, blocks uint32) {
-	storeWord(unsafe.Slice(record, 4), count)
+	StoreWord(unsafe.Slice(record, 4), count)
 	for i := range max(blocks*BlockSize/8, 1) {
 		word := *(*uint64)(unsafe.Add(unsafe.Pointer(ring), offset))
 		atomic.StoreUint64((*uint64)(unsafe.Add(unsafe.Pointer(register), 8*i)), word)

@@ -119,7 +119,7 @@ func (q *QueuePair) Ring() error {
 	if q.receives != q.receivesRung {
 		q.receivesRung = q.receives
 		writeBarrier()
-		storeWord(q.mem.Record, q.receives&0xffff)
+		StoreWord(q.mem.Record, q.receives&0xffff)
 	}
 	if q.queued == 0 {
 		return nil
