@@ -20,10 +20,14 @@ type Error struct {
 	Kind        error // one of the Err values
 	Round, Step int   // counted from 0, steps within their round; -1 outside the steps
 	Offset      int   // bytes from the start of the encoding
+	Line        int   // in text, counted from 1, in place of the three above; otherwise 0
 	Detail      string
 }
 
 func (e *Error) Error() string {
+	if e.Line > 0 {
+		return fmt.Sprintf("%v: line %d: %s", e.Kind, e.Line, e.Detail)
+	}
 	if e.Round < 0 {
 		return fmt.Sprintf("%v: byte %d: %s", e.Kind, e.Offset, e.Detail)
 	}

@@ -47,6 +47,8 @@ const (
 	entryLen  = 9
 
 	checksumLen = 4
+
+	minLen = headerLen + 1 + checksumLen
 )
 
 // A step is its kind, a length, then:

@@ -43,22 +43,25 @@ func (s *Schedule) String() string { return Format([]*Schedule{s}) }
 // Format returns the text form of some or all of a job's schedules. It skips nil ones.
 func Format(job []*Schedule) string {
 	var text strings.Builder
-	var last *Schedule
+	var first *Schedule
 	for _, s := range job {
 		if s == nil {
 			continue
 		}
 		h := s.header
-		if last == nil || h.Name != last.header.Name || h.Size != last.header.Size {
+		if first == nil {
+			first = s
 			fmt.Fprintf(&text, "schedule %q\nranks %d\n", h.Name, h.Size)
-		}
-		if last == nil && h.Elem != 0 || last != nil && h.Elem != last.header.Elem {
-			fmt.Fprintf(&text, "elem %d\n", h.Elem)
+			if h.Elem != 0 {
+				fmt.Fprintf(&text, "elem %d\n", h.Elem)
+			}
 		}
 		fmt.Fprintf(&text, "\nrank %d\n", h.Rank)
+		if h.Elem != first.header.Elem {
+			fmt.Fprintf(&text, "  elem %d\n", h.Elem)
+		}
 		s.formatDeclarations(&text)
 		s.formatRounds(&text)
-		last = s
 	}
 	return text.String()
 }
