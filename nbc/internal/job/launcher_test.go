@@ -1,9 +1,11 @@
 package job
 
 import (
+	"cmp"
 	"crypto/rand"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -138,4 +140,19 @@ func TestAPlaceIsClaimedOnce(t *testing.T) {
 	t.Setenv("RONDO_JOB", rand.Text()) // A rank may launch a job of its own.
 	_, err = Join(t.Context(), Options{})
 	assert.NoError(t, err)
+}
+
+func TestKubernetesManifest(t *testing.T) {
+	manifest, err := os.ReadFile("../../../docs/kubernetes.yaml")
+	require.NoError(t, err)
+	settings := []string{"JOB_COMPLETION_INDEX=3"}
+	for _, match := range regexp.MustCompile(`- name: (RONDO_\w+).*\n\s*value(?:From)?: ?"?([^"\s]*)`).FindAllStringSubmatch(string(manifest), -1) {
+		settings = append(settings, match[1]+"="+cmp.Or(match[2], "from the cluster"))
+	}
+	l, err := detect(variables(settings...))
+	require.NoError(t, err)
+	assert.Equal(t, &launch{
+		name: "Kubernetes", rank: 3, size: 4, addr: "transpose-0.transpose:7400", id: `"from the cluster"`, secret: []byte("from the cluster"),
+	}, l)
+	assert.Regexp(t, `completions: 4\b.*\s+parallelism: 4\b`, string(manifest))
 }

@@ -19,7 +19,7 @@ func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0,
 
 // killDescendants works a generation at a time: the children of those it kills
 // become its own.
-func killDescendants() {
+func killDescendants([]*os.Process) {
 	for {
 		if _, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); err != nil {
 			return // No child is left.

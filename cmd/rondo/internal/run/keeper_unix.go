@@ -122,7 +122,6 @@ func keep() {
 		}()
 		job.Stdin, job.Stdout, job.Stderr = os.Stdin, os.Stdout, os.Stderr
 		err = supervise(ctx, job, signals)
-		killDescendants()
 	}
 	result := &Error{}
 	if err != nil && !errors.As(err, &result) {

@@ -6,10 +6,17 @@ import (
 	"errors"
 	"os"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // signalRank reaches the rank's process group, as a rank may be a wrapper script.
-func signalRank(p *os.Process, s syscall.Signal) { _ = syscall.Kill(-p.Pid, s) }
+func signalRank(p *os.Process, s syscall.Signal) {
+	// A stranger may have been given the id of a rank that has exited.
+	if session, err := unix.Getsid(p.Pid); err != nil || session == os.Getpid() {
+		_ = syscall.Kill(-p.Pid, s)
+	}
+}
 
 // reap reports the ranks' exits in order, and also buries adopted orphans.
 func reap(ranks []*os.Process, exits chan<- exit) {

@@ -59,7 +59,7 @@ func build(ctx context.Context, dir, pkg string, stderr io.Writer) (binary strin
 			err = fmt.Errorf("it holds %d programs", len(built))
 		}
 	}
-	killDescendants() // An interrupted build leaves compilers writing to out.
+	killDescendants(nil) // An interrupted build leaves compilers writing to out.
 	remove()
 	return "", nil, fmt.Errorf("building %s as a Go package: %w", filepath.Join(dir, pkg), err)
 }

@@ -53,7 +53,7 @@ func supervise(ctx context.Context, job Job, signals <-chan os.Signal) error {
 	})
 	ranks, err := s.startAll()
 	if err != nil {
-		signalAll(ranks, syscall.SIGKILL)
+		killDescendants(ranks)
 		return err
 	}
 	err = await(ctx, ranks, signals, blamed.Load)
@@ -64,8 +64,7 @@ func supervise(ctx context.Context, job Job, signals <-chan os.Signal) error {
 	case <-ctx.Done():
 	case <-time.After(notice):
 	}
-	signalAll(ranks, syscall.SIGKILL)
-	killDescendants()
+	killDescendants(ranks)
 	select {
 	case <-copied:
 		if err == nil && s.output.err != nil {
@@ -119,6 +118,7 @@ func signalAll(ranks []*os.Process, s syscall.Signal) {
 func await(ctx context.Context, ranks []*os.Process, signals <-chan os.Signal, blamed func() *int) error {
 	exits := make(chan exit, len(ranks))
 	go reap(ranks, exits)
+	running := slices.Clone(ranks)
 	var seen []exit
 	var verdict error
 	var terminate, kill <-chan time.Time
@@ -127,24 +127,25 @@ func await(ctx context.Context, ranks []*os.Process, signals <-chan os.Signal, b
 		select {
 		case e := <-exits:
 			seen = append(seen, e)
+			running = slices.DeleteFunc(running, func(p *os.Process) bool { return p == ranks[e.rank] })
 			if e.code() != 0 && terminate == nil {
 				terminate = time.After(grace)
 			}
 		case <-terminate:
 			verdict = judge(seen, blamed()) // Deaths from here on are our doing.
-			signalAll(ranks, syscall.SIGTERM)
+			signalAll(running, syscall.SIGTERM)
 			kill = time.After(notice)
 		case <-kill:
-			signalAll(ranks, syscall.SIGKILL)
+			signalAll(running, syscall.SIGKILL)
 		case s := <-signals:
 			if s == syscall.SIGINT && interrupted {
 				s = syscall.SIGKILL
 			}
 			interrupted = interrupted || s == syscall.SIGINT
-			signalAll(ranks, s.(syscall.Signal))
+			signalAll(running, s.(syscall.Signal))
 		case <-done:
 			done, verdict = nil, context.Cause(ctx)
-			signalAll(ranks, syscall.SIGKILL)
+			signalAll(running, syscall.SIGKILL)
 		}
 	}
 	if verdict != nil {

@@ -5,9 +5,11 @@ package run
 import (
 	"errors"
 	"net"
+	"os"
+	"syscall"
 )
 
-func killDescendants() {}
+func killDescendants(ranks []*os.Process) { signalAll(ranks, syscall.SIGKILL) }
 
 // allowedCPUs is empty where a process cannot be bound.
 func allowedCPUs() ([]int, error) { return nil, nil }
