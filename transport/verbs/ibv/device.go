@@ -33,8 +33,7 @@ type path interface {
 	arm() error
 	// notified counts an event from the completion channel, on its goroutine.
 	notified()
-	// attach takes over posting to a new queue pair.
-	attach(qp *cQP, inline int) (poster, error)
+	attach(*connection) (verbs.QueuePair, error)
 	fmt.Stringer
 }
 

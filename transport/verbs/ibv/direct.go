@@ -5,6 +5,7 @@ package ibv
 import (
 	"os"
 
+	"github.com/rondo-hpc/rondo/transport/verbs"
 	"github.com/rondo-hpc/rondo/transport/verbs/mlx5"
 )
 
@@ -71,8 +72,13 @@ func exposeQP(qp *cQP) (q cDirectQP, err error) {
 	return q, err
 }
 
-func (p *directPath) attach(qp *cQP, _ int) (poster, error) {
-	q, err := exposeQP(qp)
+type directQueuePair struct {
+	*mlx5.QueuePair
+	*connection
+}
+
+func (p *directPath) attach(c *connection) (verbs.QueuePair, error) {
+	q, err := exposeQP(c.qp)
 	if err != nil {
 		return nil, err
 	}
@@ -85,14 +91,15 @@ func (p *directPath) attach(qp *cQP, _ int) (poster, error) {
 		p.registers[q.register] = register
 	}
 	p.blueFlame = register.BlueFlame()
-	return mlx5.NewQueuePair(mlx5.QueuePairMemory{
-		Number:        qp.number,
+	queue, err := mlx5.NewQueuePair(mlx5.QueuePairMemory{
+		Number:        c.qp.number,
 		Record:        view(q.record, recordSize),
 		SendRing:      view(q.send, q.sendCount*q.sendStride),
 		ReceiveRing:   view(q.recv, q.recvCount*q.recvStride),
 		ReceiveStride: int(q.recvStride),
 		Register:      register,
 	})
+	return &directQueuePair{queue, c}, err
 }
 
 func (p *directPath) arm() error { return p.Arm() }

@@ -18,6 +18,7 @@ import (
 // holds no thread.
 type events struct {
 	file    *os.File
+	channel *cChannel
 	cq      uintptr
 	count   uint32
 	failure atomic.Pointer[error]
@@ -33,12 +34,12 @@ func watch(channel *cChannel, cq uintptr, notified, wake func()) (*events, error
 		return nil, fmt.Errorf("watching the completion channel: %w", err)
 	}
 	err = unix.SetNonblock(fd, true)
-	e := &events{file: os.NewFile(uintptr(fd), "completion channel"), cq: cq}
+	e := &events{file: os.NewFile(uintptr(fd), "completion channel"), channel: channel, cq: cq}
 	if err != nil {
 		return nil, errors.Join(err, e.file.Close())
 	}
 	e.running.Go(func() {
-		err := e.read(channel, notified, wake)
+		err := e.read(notified, wake)
 		if e.closing.Load() {
 			return
 		}
@@ -50,7 +51,7 @@ func watch(channel *cChannel, cq uintptr, notified, wake func()) (*events, error
 }
 
 // read returns when the channel fails or is closed.
-func (e *events) read(channel *cChannel, notified, wake func()) error {
+func (e *events) read(notified, wake func()) error {
 	conn, err := e.file.SyscallConn()
 	if err != nil {
 		return err
@@ -59,7 +60,7 @@ func (e *events) read(channel *cChannel, notified, wake func()) error {
 	defer pinner.Unpin()
 	var source [2]uintptr // which queue, of which there is only one
 	pinner.Pin(&source)
-	next := newCall(lib.nextEvent, address(channel), address(&source[0]), address(&source[1]))
+	next := newCall(lib.nextEvent, address(e.channel), address(&source[0]), address(&source[1]))
 
 	var failure error
 	err = conn.Read(func(uintptr) (stop bool) {

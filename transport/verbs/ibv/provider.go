@@ -71,15 +71,16 @@ func (p *providerPath) String() string {
 	return "the provider's post and poll, BlueFlame left to the provider"
 }
 
-func (p *providerPath) attach(qp *cQP, inline int) (poster, error) {
-	q := &providerPoster{inline: make([]byte, batch*inline), maxInline: inline}
-	q.postSend = newCall(p.ctx.postSend, address(qp), address(&q.sends), address(&q.refused))
-	q.postRecv = newCall(p.ctx.postRecv, address(qp), address(&q.receives), address(&q.refused))
+func (p *providerPath) attach(c *connection) (verbs.QueuePair, error) {
+	q := &providerQueuePair{connection: c, held: make([]byte, batch*c.inline)}
+	q.postSend = newCall(p.ctx.postSend, address(c.qp), address(&q.sends), address(&q.refused))
+	q.postRecv = newCall(p.ctx.postRecv, address(c.qp), address(&q.receives), address(&q.refused))
 	return q, nil
 }
 
-// providerPoster chains work requests until Ring, or until a batch is full.
-type providerPoster struct {
+// providerQueuePair chains work requests until Ring, or until a batch is full.
+type providerQueuePair struct {
+	*connection
 	postSend, postRecv call
 	refused            uintptr // bad_wr
 	err                error   // the first failure to post
@@ -88,15 +89,16 @@ type providerPoster struct {
 	sendCount int
 	sends     [batch]cSendWR
 	sendSGEs  [batch]cSGE
-	inline    []byte // maxInline bytes for each of sends
-	maxInline int
+	held      []byte // room for the inline bytes of each of sends
 
 	receiveCount int
 	receives     [batch]cRecvWR
 	receiveSGEs  [batch]cSGE
 }
 
-func (q *providerPoster) Post(r *verbs.Request) uint16 {
+func (q *providerQueuePair) Number() uint32 { return q.qp.number }
+
+func (q *providerQueuePair) Post(r *verbs.Request) uint16 {
 	if q.sendCount == batch {
 		q.flush()
 	}
@@ -110,7 +112,7 @@ func (q *providerPoster) Post(r *verbs.Request) uint16 {
 	}
 	binary.BigEndian.PutUint32(wr.imm[:], r.Imm)
 	if n := len(r.Inline); n > 0 {
-		held := q.inline[i*q.maxInline:][:q.maxInline:q.maxInline][:n]
+		held := q.held[i*q.inline:][:n:q.inline]
 		copy(held, r.Inline)
 		*wr.sges, wr.sgeCount = cSGE{addr: uint64(address(&held[0])), length: uint32(n)}, 1
 		wr.flags |= sendInline
@@ -123,7 +125,7 @@ func (q *providerPoster) Post(r *verbs.Request) uint16 {
 	return q.index
 }
 
-func (q *providerPoster) PostReceive(into ...verbs.Segment) {
+func (q *providerQueuePair) PostReceive(into ...verbs.Segment) {
 	if q.receiveCount == batch {
 		q.flush()
 	}
@@ -145,12 +147,12 @@ func (e *cSGE) set(segments []verbs.Segment) int32 {
 	return 1
 }
 
-func (q *providerPoster) Ring() error {
+func (q *providerQueuePair) Ring() error {
 	q.flush()
 	return q.err
 }
 
-func (q *providerPoster) flush() {
+func (q *providerQueuePair) flush() {
 	if q.receiveCount > 0 && q.err == nil {
 		q.err = q.postRecv.run().wrap("posting a receive")
 	}

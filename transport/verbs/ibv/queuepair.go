@@ -21,24 +21,12 @@ const (
 	hopLimit      = 255
 )
 
-// poster is the part of a queue pair that moves data.
-type poster interface {
-	Post(*verbs.Request) uint16
-	PostReceive(...verbs.Segment)
-	Ring() error
-}
-
-// connection is the part of a queue pair that the library manages.
+// connection is the part of a queue pair that the library manages. A path adds
+// the part that moves data.
 type connection struct {
 	device *device
 	qp     *cQP
 	inline int
-}
-
-// queuePair is a verbs.QueuePair.
-type queuePair struct {
-	poster
-	connection
 }
 
 func (d *device) NewQueuePair() (verbs.QueuePair, error) {
@@ -46,10 +34,10 @@ func (d *device) NewQueuePair() (verbs.QueuePair, error) {
 	if err != nil {
 		return nil, explain("creating a queue pair on "+d.port.String(), err)
 	}
-	q := &queuePair{connection: c}
+	var q verbs.QueuePair
 	err = c.modify("initialising", maskInit, cQPAttr{state: stateInit, port: d.port.number, access: accessRemoteWrite})
 	if err == nil {
-		q.poster, err = d.attach(c.qp, c.inline)
+		q, err = d.attach(c)
 	}
 	if err != nil {
 		return nil, errors.Join(err, c.Close())
@@ -59,7 +47,7 @@ func (d *device) NewQueuePair() (verbs.QueuePair, error) {
 
 // newConnection creates a queue pair. No call tells how many bytes a device
 // takes inline, so it asks for less until the device agrees.
-func (d *device) newConnection() (connection, error) {
+func (d *device) newConnection() (*connection, error) {
 	const step = 16
 	for inline := d.needs.Inline; ; inline = max(inline-step, 0) {
 		init := cQPInit{
@@ -69,17 +57,14 @@ func (d *device) newConnection() (connection, error) {
 		}
 		qp, err := create(func() *cQP { return lib.createQP(d.qpPD, &init) })
 		if err == nil {
-			granted := min(int(init.inline), d.needs.Inline)
-			d.needs.Inline = granted
-			return connection{d, qp, granted}, nil
+			d.needs.Inline = min(int(init.inline), d.needs.Inline)
+			return &connection{d, qp, d.needs.Inline}, nil
 		}
 		if inline == 0 || !errors.Is(err, unix.EINVAL) {
-			return connection{}, err
+			return nil, err
 		}
 	}
 }
-
-func (c *connection) Number() uint32 { return c.qp.number }
 
 func (c *connection) MaxInline() int { return c.inline }
 
