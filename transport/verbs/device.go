@@ -41,6 +41,9 @@ type Needs struct {
 type Port struct {
 	// Address is what a peer's QueuePair.Connect needs to reach this port.
 	Address []byte
+	// Network describes what the port is attached to. Ports that differ in it
+	// cannot reach each other.
+	Network string
 	// MaxMessage is the longest request in bytes.
 	MaxMessage int
 	// LockLimit is how many bytes this process may pin, or math.MaxUint64.

@@ -46,6 +46,8 @@ func (t *endpoint) Link(peer int) (transport.Link, error) {
 		return nil, fmt.Errorf("rank %d cannot use RDMA: %w", t.rank, t.unusable)
 	case t.links[peer].card.Problem != "":
 		return nil, fmt.Errorf("rank %d cannot use RDMA: %s", peer, t.links[peer].card.Problem)
+	case t.links[peer].card.Network != t.links[t.rank].card.Network:
+		return nil, fmt.Errorf("RDMA cannot join rank %d on %s to rank %d on %s", t.rank, t.links[t.rank].card.Network, peer, t.links[peer].card.Network)
 	}
 	return &t.links[peer], nil
 }

@@ -22,6 +22,7 @@ import (
 type card struct {
 	Problem    string // why it cannot use RDMA
 	Address    []byte
+	Network    string
 	MaxMessage int
 	Listener   netip.AddrPort
 }
@@ -59,7 +60,7 @@ func (t *endpoint) openDevice(cfg transport.Config, open func(Needs) (Device, er
 	}
 	t.device = device
 	port := device.Port()
-	mine.Address, mine.MaxMessage = port.Address, port.MaxMessage
+	mine.Address, mine.Network, mine.MaxMessage = port.Address, port.Network, port.MaxMessage
 	if port.MaxMessage < maxRing/4 {
 		return fmt.Errorf("the port's largest message is %d bytes, and frames need %d", port.MaxMessage, maxRing/4)
 	}
