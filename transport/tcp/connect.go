@@ -87,7 +87,7 @@ func (c *connector) reaches(peer int) error {
 func (c *connector) connect(peer int) {
 	c.running.Go(func() {
 		err := c.persist(peer, func(conn net.Conn) error { return c.settle(conn, peer) }, c.settled[peer].Load)
-		if err != nil {
+		if err != nil && !c.settled[peer].Load() {
 			c.lose(peer, err)
 		}
 	})

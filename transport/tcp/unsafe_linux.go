@@ -11,8 +11,9 @@ import (
 // rawSocket is a socket that bypasses the scheduler's bookkeeping for system
 // calls, which is safe because none of its calls blocks.
 type rawSocket struct {
-	fd, set, peer int
-	watched       bool
+	poller           *epoller
+	fd, peer         int
+	wanted, enrolled uint32 // epoll events
 
 	vectors [3]unix.Iovec
 	message unix.Msghdr

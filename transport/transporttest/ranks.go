@@ -151,7 +151,7 @@ func (r *Rank) Next(link transport.Link) (transport.Header, []byte) {
 func (r *Rank) await(done func() bool, interrupt <-chan struct{}) {
 	deadline := time.NewTimer(patience)
 	defer deadline.Stop()
-	for {
+	for turn := 0; ; turn++ {
 		r.Flush()
 		moved, err := r.Poll()
 		require.NoError(r, err)
@@ -162,8 +162,10 @@ func (r *Rank) await(done func() bool, interrupt <-chan struct{}) {
 		asleep := !moved && r.arm()
 		var wake <-chan struct{} = r.wake
 		if !asleep {
-			runtime.Gosched()
 			wake = atOnce
+		}
+		if !asleep && !moved {
+			yield(turn)
 		}
 		select {
 		case <-wake:
@@ -175,6 +177,14 @@ func (r *Rank) await(done func() bool, interrupt <-chan struct{}) {
 		case <-deadline.C:
 			require.FailNow(r, "stalled", "waited %v; asleep after Arm: %v", patience, asleep)
 		}
+	}
+}
+
+// yield naps now and then, as Go's poller only runs promptly on an idle thread.
+func yield(turn int) {
+	runtime.Gosched()
+	if turn%64 == 63 {
+		time.Sleep(50 * time.Microsecond)
 	}
 }
 

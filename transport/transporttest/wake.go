@@ -85,7 +85,8 @@ func (s suite) useWhileArmed(t *testing.T) {
 			r.Arm()
 			link.send(64)
 			r.Flush()
-			for start := time.Now(); !link.tryReceive(64); runtime.Gosched() {
+			for start, turn := time.Now(), 0; !link.tryReceive(64); turn++ {
+				yield(turn)
 				_, err := r.Poll()
 				require.NoError(r, err)
 				require.Less(r, time.Since(start), patience, "polling an armed transport finds no frame")
