@@ -131,9 +131,11 @@ func (q *QueuePair) Ring() error {
 	}
 	q.queued = 0
 
-	r.mu.Lock()
+	if !r.dedicated {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+	}
 	push(&q.mem.Record[4], &r.mem[r.toggle], &q.mem.SendRing[0], q.producer&0xffff, q.last, uint32(len(q.mem.SendRing)-1), blocks)
 	r.toggle ^= r.half
-	r.mu.Unlock()
 	return nil
 }

@@ -12,8 +12,9 @@ type Register struct {
 	half  uint32 // bytes in each half
 	units uint32 // the longest request that goes by BlueFlame
 
-	mu     sync.Mutex // interleaved writers corrupt packets
-	toggle uint32     // offset of the next half
+	dedicated bool
+	mu        sync.Mutex // interleaved writers corrupt packets
+	toggle    uint32     // offset of the next half
 }
 
 // NewRegister takes the memory at bf.reg, and bf.size as half. The memory is
@@ -29,6 +30,10 @@ func NewRegister(mem []byte, half int, blueFlame bool) (*Register, error) {
 	}
 	return r, nil
 }
+
+// Dedicate drops the lock, as libmlx5 does in a thread domain. The caller
+// promises that one goroutine at a time rings all the register's queue pairs.
+func (r *Register) Dedicate() { r.dedicated = true }
 
 // BlueFlame reports whether small requests are pushed through the register.
 func (r *Register) BlueFlame() bool { return r.units > 0 }
