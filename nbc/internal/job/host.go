@@ -2,7 +2,6 @@ package job
 
 import (
 	"context"
-	"io"
 	"net"
 	"strconv"
 	"sync"
@@ -78,7 +77,7 @@ func (h *hub) watch(conn net.Conn, rank int) {
 // connection falls silent. If the process hangs up it returns nil, as only the
 // first connection can tell why.
 func awaitSilence(conn net.Conn) error {
-	_, err := io.Copy(io.Discard, conn)
+	_, err := conn.Read(make([]byte, 1))
 	if err == nil || isHangUp(err) {
 		return nil
 	}

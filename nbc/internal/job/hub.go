@@ -4,11 +4,8 @@ import (
 	"bytes"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"net/netip"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 )
 
@@ -98,7 +95,7 @@ func (h *hub) apply(from int, m message) *message {
 		if h.formed {
 			return nil
 		}
-		last = h.missing()
+		last = missing(h.size, func(rank int) bool { return h.parts[rank] != nil })
 	case h.parts[from] != nil || h.arrived > 0 && m.kind != h.round:
 		last = lost(from, "called %v while the job was in %v", m.kind, h.round)
 	default:
@@ -150,26 +147,6 @@ func (h *hub) welcome() {
 		}
 		m.port.send(message{kind: kindJoin, parts: [][]byte{salt, addr}})
 	}
-}
-
-// missing names the ranks that have not joined, as runs such as "2, 5-7".
-func (h *hub) missing() message {
-	var runs []string
-	for rank := 0; rank < h.size; rank++ {
-		if h.parts[rank] != nil {
-			continue
-		}
-		first, run := rank, strconv.Itoa(rank)
-		for rank+1 < h.size && h.parts[rank+1] == nil {
-			rank++
-		}
-		if rank > first {
-			run = fmt.Sprintf("%d-%d", first, rank)
-		}
-		runs = append(runs, run)
-	}
-	first := slices.IndexFunc(h.parts, func(part []byte) bool { return part == nil })
-	return lost(first, "did not join in time (missing from %d ranks: %s)", h.size, strings.Join(runs, ", "))
 }
 
 // conclude ends the job with m, unless it has already ended. Rank 0 hears last:

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -28,7 +29,7 @@ func (l *launch) joinPMI(ctx context.Context, ifc string) (*Job, error) {
 	p.start()
 	l.oneHost = l.size == 1 || p.oneHost()
 	if p.err != nil {
-		return nil, errors.Join(p.err, ctx.Err())
+		return nil, withCause(ctx, p.err)
 	}
 	if l.oneHost {
 		return l.meetThenAgree(ctx, p)
@@ -37,19 +38,18 @@ func (l *launch) joinPMI(ctx context.Context, ifc string) (*Job, error) {
 }
 
 // meetThenAgree serves a job on one host. The ranks meet before they enter the
-// launcher's barrier, because only the hub can name those that are missing.
+// launcher's barrier, so that the hub can name those that are missing.
 func (l *launch) meetThenAgree(ctx context.Context, p *pmi) (*Job, error) {
 	l.id += p.store
 	j, err := l.meet(ctx)
 	if err != nil {
-		// A launcher kills a job whose ranks vanish, before they can say why.
-		p.excuse()
+		p.overtime().finish()
 		return nil, err
 	}
 	secret := p.broadcast(l.rank, rand.Text())
 	if p.finish(); p.err != nil {
 		j.Close()
-		return nil, errors.Join(p.err, ctx.Err())
+		return nil, withCause(ctx, p.err)
 	}
 	j.secret = derive(j.secret, secret)
 	return j, nil
@@ -76,6 +76,7 @@ func (l *launch) inviteThenMeet(ctx context.Context, p *pmi, ifc string) (*Job, 
 			invitation = append(invitation, netip.AddrPortFrom(ip, m.listener.Addr().(*net.TCPAddr).AddrPort().Port()).String())
 		}
 	}
+	p.signIn(l.rank)
 	text := p.broadcast(l.rank, strings.Join(invitation, ","))
 	if p.finish(); p.err == nil {
 		m.key, m.addrs, p.err = parseInvitation(text)
@@ -84,7 +85,11 @@ func (l *launch) inviteThenMeet(ctx context.Context, p *pmi, ifc string) (*Job, 
 		if m.listener != nil {
 			_ = m.listener.Close()
 		}
-		return nil, errors.Join(p.err, ctx.Err())
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			p.err = cmp.Or(p.overtime().rollCall(l.rank, l.size), p.err)
+			p.overtime().finish()
+		}
+		return nil, withCause(ctx, p.err)
 	}
 	return m.attend(ctx)
 }

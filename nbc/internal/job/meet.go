@@ -58,10 +58,7 @@ func (j *Job) awaitWelcome(ctx context.Context) ([][]byte, error) {
 			if len(j.replies) > 0 {
 				return j.open(kindJoin, <-j.replies)
 			}
-			if ctx.Err() != nil {
-				return nil, fmt.Errorf("%w: %w", j.endError(), ctx.Err())
-			}
-			return nil, j.endError()
+			return nil, withCause(ctx, j.endError())
 		case <-done:
 			if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
 				return nil, context.Cause(ctx)
@@ -72,6 +69,14 @@ func (j *Job) awaitWelcome(ctx context.Context) ([][]byte, error) {
 			return nil, fmt.Errorf("rank 0 has stopped answering: %w", ctx.Err())
 		}
 	}
+}
+
+// withCause adds to err that ctx has ended, if it has.
+func withCause(ctx context.Context, err error) error {
+	if ctx.Err() == nil {
+		return err
+	}
+	return fmt.Errorf("%w: %w", err, context.Cause(ctx))
 }
 
 // derive makes a key for one use from another.

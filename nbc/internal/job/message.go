@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 const (
@@ -58,6 +60,26 @@ type message struct {
 func lost(rank int, format string, args ...any) message {
 	text := fmt.Appendf(nil, format, args...)
 	return message{kind: kindLost, rank: rank, parts: [][]byte{text[:min(len(text), maxReport)]}}
+}
+
+// missing names the ranks that have not arrived, as runs such as "2, 5-7".
+func missing(size int, arrived func(rank int) bool) message {
+	var runs []string
+	lowest := size - 1
+	for rank := 0; rank < size; rank++ {
+		if arrived(rank) {
+			continue
+		}
+		first, run := rank, strconv.Itoa(rank)
+		for rank+1 < size && !arrived(rank+1) {
+			rank++
+		}
+		if rank > first {
+			run = fmt.Sprintf("%d-%d", first, rank)
+		}
+		lowest, runs = min(lowest, first), append(runs, run)
+	}
+	return lost(lowest, "did not join in time (missing from %d ranks: %s)", size, strings.Join(runs, ", "))
 }
 
 // failure returns the failure that m announces, or nil.

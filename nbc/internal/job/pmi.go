@@ -4,11 +4,11 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -65,6 +65,15 @@ func (p *pmi) call(reply, request string) map[string]string {
 	return p.expect(reply)
 }
 
+// attempt is call for a request that the launcher may decline.
+func (p *pmi) attempt(reply, request string) map[string]string {
+	fields := p.call(reply, request)
+	if fields["cmd"] == reply {
+		p.err = nil
+	}
+	return fields
+}
+
 func (p *pmi) expect(reply string) map[string]string {
 	if p.err != nil {
 		return nil
@@ -104,19 +113,12 @@ func (p *pmi) start() {
 	p.store = p.call("my_kvsname", "get_my_kvsname")["kvsname"]
 }
 
-func (p *pmi) get(key string) string {
-	return p.call("get_result", "get kvsname="+p.store+" key="+key)["value"]
-}
-
 // oneHost reports whether the launcher says that all ranks are on one node. Its
 // answer, such as (vector,(0,2,4)), lists blocks of (first node, nodes, ranks on
 // each), and need not exist.
 func (p *pmi) oneHost() bool {
-	if p.err != nil {
-		return false
-	}
-	blocks := strings.Split(p.get("PMI_process_mapping"), ",(")[1:]
-	p.err = nil // A broken connection fails again.
+	mapping := p.attempt("get_result", "get kvsname="+p.store+" key=PMI_process_mapping")["value"]
+	blocks := strings.Split(mapping, ",(")[1:]
 	for _, block := range blocks {
 		if !strings.HasPrefix(block, "0,1,") {
 			return false
@@ -132,16 +134,38 @@ func (p *pmi) broadcast(rank int, value string) string {
 		p.call("put_result", "put kvsname="+p.store+" key="+key+" value="+value)
 	}
 	p.call("barrier_out", "barrier_in")
-	if errors.Is(p.err, os.ErrDeadlineExceeded) {
-		p.err = fmt.Errorf("some rank did not reach the launcher's barrier, which does not say which: %w", p.err)
-	}
-	return p.get(key)
+	return p.call("get_result", "get kvsname="+p.store+" key="+key)["value"]
 }
 
+// finish also keeps the launcher from killing the other ranks, before they can
+// report an error, when this one exits.
 func (p *pmi) finish() { p.call("finalize_ack", "finalize") }
 
-// excuse finishes even if the context has ended.
-func (p *pmi) excuse() {
-	_ = p.conn.SetDeadline(time.Now().Add(briefly))
-	p.finish()
+// signIn tells the launcher's name service that rank has arrived. Unlike the
+// key-value store it needs no barrier, but a launcher need not have one.
+func (p *pmi) signIn(rank int) {
+	p.attempt("publish_result", "publish_name service="+p.nameOf(rank)+" port=here")
+}
+
+func (p *pmi) nameOf(rank int) string {
+	return fmt.Sprintf("rondo-%x-%d", derive(nil, p.store)[:8], rank)
+}
+
+// rollCall names the ranks that have not signed in, or returns nil if it cannot.
+func (p *pmi) rollCall(self, size int) error {
+	arrived := make([]bool, size)
+	for rank := range arrived {
+		arrived[rank] = p.attempt("lookup_result", "lookup_name service="+p.nameOf(rank))["port"] == "here"
+	}
+	if p.err != nil || !arrived[self] || !slices.Contains(arrived, false) {
+		return nil
+	}
+	return missing(size, func(rank int) bool { return arrived[rank] }).failure()
+}
+
+// overtime returns a client for a few last words after the context has ended.
+func (p *pmi) overtime() *pmi {
+	last := newPMI(p.conn)
+	last.store, last.err = p.store, p.conn.SetDeadline(time.Now().Add(linger))
+	return last
 }

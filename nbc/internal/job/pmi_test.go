@@ -2,6 +2,7 @@ package job
 
 import (
 	"bufio"
+	"context"
 	"crypto/rand"
 	"fmt"
 	"net"
@@ -23,6 +24,7 @@ type fakePMI struct {
 
 	mu      sync.Mutex
 	value   string
+	names   []string
 	waiting []net.Conn
 }
 
@@ -72,6 +74,15 @@ func (f *fakePMI) answer(conn net.Conn, line string) {
 		} else {
 			fmt.Fprintln(conn, "cmd=get_result rc=1")
 		}
+	case "cmd=publish_name":
+		f.names = append(f.names, strings.Fields(line)[1])
+		fmt.Fprintln(conn, "cmd=publish_result rc=0")
+	case "cmd=lookup_name":
+		if slices.Contains(f.names, "service="+last) {
+			fmt.Fprintln(conn, "cmd=lookup_result port=here rc=0")
+		} else {
+			fmt.Fprintln(conn, "cmd=lookup_result rc=1 msg=service_not_found")
+		}
 	case "cmd=finalize":
 		fmt.Fprintln(conn, "cmd=finalize_ack")
 	}
@@ -106,9 +117,10 @@ func TestPMI(t *testing.T) {
 	}
 }
 
-func TestPMIBarrierEndsAtTheDeadline(t *testing.T) {
-	_, err := (&fakePMI{size: 2}).start(t)(1, Options{Timeout: 50 * time.Millisecond})
-	assert.Regexp(t, "deadline exceeded|timeout", err)
+func TestPMIRollCall(t *testing.T) {
+	_, err := (&fakePMI{size: 4}).start(t)(1, Options{Timeout: time.Second})
+	assert.ErrorContains(t, err, "missing from 4 ranks: 0, 2-3")
+	assert.ErrorIs(t, err, context.DeadlineExceeded)
 }
 
 func TestUnknownInterfaceIsNamed(t *testing.T) {
