@@ -34,6 +34,8 @@ func (w width) broadcast(value uint32) operand.Op {
 	return all
 }
 
+// emitX86 writes a plain loop. Software prefetch did not speed up an input in
+// another core's cache, and slowed down one in this core's.
 func emitX86(k kernel, symbol string, w width) {
 	b.TEXT(symbol, b.NOSPLIT, "func"+k.signature())
 	format := k.lane.format
