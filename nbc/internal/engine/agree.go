@@ -1,0 +1,191 @@
+package engine
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/rondo-hpc/rondo/transport"
+)
+
+// Ranks that disagree are caught in three ways. Every message carries its call's
+// signature. A stalled operation describes its call to the ranks that it awaits,
+// which catches calls that send each other nothing. Closing compares the rest.
+
+// agree reports whether a message is what receive t expects.
+func (e *Engine) agree(t *transfer, signature uint32, length int) bool {
+	if signature == t.signature && length == t.length {
+		return true
+	}
+	e.disagree(t, signature, length)
+	return false
+}
+
+func (e *Engine) disagree(t *transfer, signature uint32, length int) {
+	op, p := t.op, t.peer
+	switch {
+	case op.message:
+		e.faultWith(Mismatch, op, p, "rank %d sent %s with tag %d, but rank %d expects %s",
+			p.rank, e.elements(signature, length), t.tag(), e.rank, e.elements(t.signature, t.length))
+	case signature == t.signature:
+		e.faultWith(Mismatch, op, p, "in %s, rank %d sent %d bytes, but rank %d expects %d",
+			op.program.Text, p.rank, length, e.rank, t.length)
+	case op.program.Types != nil && signature-op.program.Signature <= math.MaxUint16:
+		e.faultWith(Mismatch, op, p, "in %s, rank %d sent %s, but rank %d expects %s", op.program.Text,
+			p.rank, e.elements(signature-op.program.Signature, length), e.rank, e.elements(t.signature-op.program.Signature, t.length))
+	default:
+		e.describe(op, p) // only the peer knows what its signature stands for
+	}
+}
+
+func (e *Engine) describe(op *Operation, p *peer) {
+	g := op.group
+	for _, m := range g.members {
+		if m.peer == p {
+			h := messageHeader(describeFrame, key{op.seq, m.route | uint64(g.id)}, op.program.Signature, 0)
+			e.signal(p, control{header: h, text: op.program.Text})
+			return
+		}
+	}
+}
+
+// longestProbeGap is in calls of Probe.
+const longestProbeGap = 8
+
+// Probe describes stalled operations to the ranks that they await. It is called
+// at a steady, slow pace; an operation counts as stalled from the second call that
+// sees it, and is then described less and less often.
+func (e *Engine) Probe() {
+	if e.fault != nil {
+		return
+	}
+	e.probeRounds++
+	type target struct {
+		peer    *peer
+		group   *Group
+		message bool
+	}
+	var oldest map[target]*Operation
+	e.eachUnanswered(func(t *transfer) {
+		at := target{t.peer, t.op.group, t.op.message}
+		if oldest == nil {
+			oldest = map[target]*Operation{}
+		}
+		if op := oldest[at]; op == nil || t.op.seq < op.seq || t.op.seq == op.seq && t.op.born < op.born {
+			oldest[at] = t.op
+		}
+	})
+	for at, op := range oldest {
+		age := e.probeRounds - op.born
+		if (age == 2 || age == 4 || age%longestProbeGap == 0) && len(at.peer.controls) == 0 {
+			e.describe(op, at.peer)
+		}
+	}
+	e.flush()
+}
+
+// eachUnanswered visits the transfers that the peer has not yet taken up.
+func (e *Engine) eachUnanswered(visit func(*transfer)) {
+	for _, p := range e.engaged {
+		p.posted.each(visit)
+		p.blocked.each(visit)
+	}
+	e.handles.each(func(t *transfer) {
+		if t.state == offered {
+			visit(t)
+		}
+	})
+}
+
+// onDescribe compares a stalled call of p's with our own.
+func (e *Engine) onDescribe(p *peer, h transport.Header, text []byte) {
+	seq, g := h.A, e.groups[high(h.B)]
+	closed := g == nil || g.closed
+	e.refuseUnreceivable(p)
+	switch {
+	case seq == messageSeq:
+		if !closed || e.sendsMessageTo(p, g) {
+			return
+		}
+	case g == nil:
+	case seq >= g.next:
+		if closed {
+			e.faultWith(Closed, nil, p, "rank %d waits in %s, which rank %d never called before it closed", p.rank, text, e.rank)
+		}
+		return
+	default:
+		op := e.runningCall(g, seq)
+		ours := g.past().Call(seq)
+		if op != nil && op.seq == seq {
+			ours = op.program.Description
+		}
+		if ours != nil && ours.Signature != signatureOf(h) {
+			e.faultWith(Mismatch, op, p, "%s", difference(seq, p.rank, string(text), e.rank, ours.Text))
+		}
+		if op != nil {
+			return
+		}
+		closed = false
+	}
+	var flag uint32
+	if closed {
+		flag = 1
+	}
+	e.signal(p, control{header: header(finishedFrame, seq, pair(low(h.B), flag))})
+}
+
+// difference words the disagreement of two ranks about one call.
+func difference(seq uint64, a int, callOfA string, b int, callOfB string) string {
+	if a > b {
+		a, callOfA, b, callOfB = b, callOfB, a, callOfA
+	}
+	return fmt.Sprintf("rank %d called %s, but rank %d called %s, as collective number %d", a, callOfA, b, callOfB, seq+1)
+}
+
+func (e *Engine) runningCall(g *Group, seq uint64) *Operation {
+	for _, op := range e.operations {
+		if op.running && op.group == g && !op.message && seq-op.seq <= uint64(len(op.later)) {
+			return op
+		}
+	}
+	return nil
+}
+
+// sendsMessageTo reports whether an Isend on g has yet to be announced to p.
+func (e *Engine) sendsMessageTo(p *peer, g *Group) (found bool) {
+	visit := func(t *transfer) { found = found || t.op.message && t.op.group == g }
+	p.outbox.each(visit)
+	p.blocked.each(visit)
+	return found
+}
+
+// refuseUnreceivable fails the job if p is held up by a message that it sent to a
+// group that is closed here.
+func (e *Engine) refuseUnreceivable(p *peer) {
+	p.early.each(func(t *transfer) {
+		g := e.groups[t.group()]
+		if t.seq == messageSeq && (t.offer || p.allowed <= 0) && (g == nil || g.closed) {
+			e.faultWith(Closed, nil, p, "rank %d closed without receiving what rank %d sends with tag %d", e.rank, p.rank, t.tag())
+		}
+	})
+}
+
+// onFinished learns that p will take up nothing more of a call. It comes after
+// every frame that p sent for that call.
+func (e *Engine) onFinished(p *peer, h transport.Header) {
+	e.eachUnanswered(func(t *transfer) {
+		op := t.op
+		if t.peer != p || t.seq != h.A || op.group.id != high(h.B) {
+			return
+		}
+		switch {
+		case op.inbound:
+			e.drop(t, fmt.Errorf("rank %d closed without sending with tag %d", p.rank, t.tag()))
+		case op.message:
+		case low(h.B) != 0:
+			e.faultWith(Closed, op, p, "rank %d waits in %s for rank %d, which has closed", e.rank, op.program.Text, p.rank)
+		default:
+			e.faultWith(Mismatch, op, p, "rank %d waits in %s for a transfer that rank %d finished its own call without",
+				e.rank, op.program.Text, p.rank)
+		}
+	})
+}

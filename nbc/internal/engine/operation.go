@@ -1,0 +1,227 @@
+package engine
+
+import (
+	"sync/atomic"
+
+	"github.com/rondo-hpc/rondo/internal/memory"
+	"github.com/rondo-hpc/rondo/nbc/schedule"
+)
+
+// Program is a compiled call. It does not change while an operation runs it.
+type Program struct {
+	*Description
+	Schedule *schedule.Schedule
+	Reducer  Reducer
+
+	// Scale, if set, is applied to the result when the schedule has ended.
+	Scale     func([]byte)
+	Result    schedule.Operand
+	ResultLen int
+
+	// Uncached says that the destinations are too large to stay in the CPU's
+	// caches, and that the schedule does not read them back.
+	Uncached bool
+
+	// Types is set where each pair of ranks has element types of its own. They
+	// are added to the signature of the pair's messages.
+	Types map[int]Types
+
+	// Users counts the operations and plans that hold the program.
+	Users int
+}
+
+// Types holds the signatures of the elements that go to and come from one rank.
+type Types struct{ Sent, Received uint32 }
+
+func (p *Program) types(rank int) Types {
+	if p.Types == nil {
+		return Types{}
+	}
+	return p.Types[rank]
+}
+
+// Stage is a program bound to its buffers.
+type Stage struct {
+	Program *Program
+	Buffers []Buffer
+}
+
+// Operation is one run of a collective, of a list of them, or of a single
+// message. One that succeeds is reused under a new generation.
+type Operation struct {
+	generation uint32 // read without the caller's lock
+	running    bool
+	message    bool // an Isend or Irecv
+	inbound    bool // an Irecv
+	roundOpen  bool // the round before step has yet to be counted
+	pending    int  // unfinished steps of this round
+	round      int
+	born       uint // the probe round
+
+	group   *Group
+	seq     uint64
+	program *Program
+	step    schedule.Step // the next to start; nil when none is left
+	buffers []Buffer
+	later   []Stage
+
+	err      error
+	watchers []watcher
+	done     chan struct{}
+}
+
+type watcher struct {
+	finished chan<- int
+	index    int
+}
+
+// Generation identifies the current use of op. Any goroutine may call it: once
+// it has changed, that use has succeeded.
+func (op *Operation) Generation() uint32 { return atomic.LoadUint32(&op.generation) }
+
+// Running reports whether op has neither succeeded nor failed.
+func (op *Operation) Running() bool { return op.running }
+
+// Err returns why op failed, or nil.
+func (op *Operation) Err() error { return op.err }
+
+// Description returns the call that op is running.
+func (op *Operation) Description() *Description { return op.program.Description }
+
+// Round returns the number of rounds that op has finished.
+func (op *Operation) Round() int { return op.round }
+
+// Watch has index sent on finished, which must have room, when op finishes.
+func (op *Operation) Watch(finished chan<- int, index int) {
+	op.watchers = append(op.watchers, watcher{finished, index})
+}
+
+// Done returns a channel that is closed when op, which is running, finishes.
+func (op *Operation) Done() <-chan struct{} {
+	if op.done == nil {
+		op.done = make(chan struct{})
+	}
+	return op.done
+}
+
+// Failed returns an operation that has ended with err.
+func Failed(err error) *Operation { return &Operation{err: err} }
+
+// NewOperation returns an operation for Start, with no buffers yet.
+func (e *Engine) NewOperation() *Operation {
+	if last := len(e.idle) - 1; last >= 0 {
+		op := e.idle[last]
+		e.idle = e.idle[:last]
+		return op
+	}
+	op := &Operation{buffers: make([]Buffer, 1, 3)}
+	e.operations = append(e.operations, op)
+	return op
+}
+
+// Add gives op its next buffer.
+func (op *Operation) Add(b Buffer) { op.buffers = append(op.buffers, b) }
+
+// Buffers returns those that Add gave.
+func (op *Operation) Buffers() []Buffer { return op.buffers[1:] }
+
+// Discard takes back an operation that was not started.
+func (e *Engine) Discard(op *Operation) {
+	clear(op.buffers)
+	op.buffers = op.buffers[:1]
+	e.idle = append(e.idle, op)
+}
+
+// Start runs a collective on op's buffers, and then the later stages in turn.
+// The buffers are as long as the schedules need.
+func (e *Engine) Start(op *Operation, g *Group, program *Program, later []Stage) {
+	op.seq = g.record(program.Description)
+	for _, stage := range later {
+		g.record(stage.Program.Description)
+	}
+	op.later = later
+	op.message, op.inbound = false, false
+	e.begin(op, g, program)
+	e.load(op)
+	e.advance(op)
+	e.started()
+}
+
+func (e *Engine) begin(op *Operation, g *Group, program *Program) {
+	op.running, op.group, op.program, op.round, op.born = true, g, program, 0, e.probeRounds
+	program.Users++
+	g.running++
+	e.running++
+	if e.tracer != nil {
+		e.tracer.Started(op)
+	}
+}
+
+// started ends a call that may have sent frames. A program that only ever starts
+// operations that finish at once still has to hear from its peers now and then.
+func (e *Engine) started() {
+	if len(e.ready) > 0 {
+		e.advanceReady()
+	}
+	e.flush()
+	if e.calls++; e.calls%sweepEvery == 0 {
+		e.Sweep()
+	}
+}
+
+// finish ends op. It is reused only if it succeeded, so that a handle with an old
+// generation always means success.
+func (e *Engine) finish(op *Operation, err error) {
+	if e.tracer != nil {
+		e.tracer.Finished(op)
+	}
+	op.running = false
+	op.program.Users--
+	e.running--
+	if op.inbound {
+		e.inbound--
+	}
+	if op.group.running--; op.group.closed {
+		e.retireIfDone(op.group)
+	}
+	if err == nil {
+		e.Discard(op)
+		memory.Publish(&op.generation, op.generation+1)
+	} else {
+		op.err, op.buffers, op.later = err, nil, nil
+	}
+	if len(op.watchers) > 0 {
+		for _, w := range op.watchers {
+			w.finished <- w.index
+		}
+		clear(op.watchers)
+		op.watchers = op.watchers[:0]
+	}
+	if op.done != nil {
+		close(op.done)
+		op.done = nil
+	}
+}
+
+// Using returns a running operation that has a part of buf among its buffers, or
+// nil.
+func (e *Engine) Using(buf []byte) *Operation {
+	for _, op := range e.operations {
+		if op.running && (StagesUse([]Stage{{Buffers: op.buffers}}, buf) || StagesUse(op.later, buf)) {
+			return op
+		}
+	}
+	return nil
+}
+
+// StagesUse reports whether a part of buf is among the buffers of some stages.
+func StagesUse(stages []Stage, buf []byte) bool {
+	for _, stage := range stages {
+		for _, b := range stage.Buffers {
+			if memory.Overlap(b.Bytes, buf) {
+				return true
+			}
+		}
+	}
+	return false
+}

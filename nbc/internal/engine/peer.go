@@ -1,0 +1,46 @@
+package engine
+
+import "github.com/rondo-hpc/rondo/transport"
+
+// peer is the protocol's state for one other rank.
+type peer struct {
+	link    transport.Link
+	limits  transport.Limits
+	engaged bool
+	used    bool // a message has gone to it
+	awaited int  // transfers and syncs that a frame from it will advance
+
+	// Sending.
+	credit   int
+	controls []control // go before anything else, and need no credit
+	outbox   queue     // sends that have their credit
+	streams  queue     // accepted sends that travel in data frames
+	blocked  queue     // sends without credit
+	waiting  table     // the same sends, by key
+	asks     table     // asks that came before their send
+
+	// Receiving.
+	posted  table
+	early   table
+	filling *transfer // the eager message that more frames belong to
+	allowed int       // the credit that the peer has, once it hears of all grants
+	owed    int       // credit that we could grant
+
+	placer     transport.Placer
+	lender     transport.Lender
+	placements int
+	syncing    bool
+	rank       int
+	transport  int
+}
+
+func (p *peer) init(rank int, route Route) {
+	*p = peer{link: route.Link, limits: route.Link.Limits(), rank: rank, transport: route.Transport}
+	p.placer, _ = route.Link.(transport.Placer)
+	p.lender, _ = route.Link.(transport.Lender)
+	p.credit, p.allowed = p.window(), p.window()
+}
+
+func (p *peer) hasOutput() bool {
+	return len(p.controls) > 0 || p.outbox.head != nil || p.streams.head != nil
+}

@@ -1,0 +1,165 @@
+package engine
+
+import (
+	"encoding/binary"
+
+	"github.com/rondo-hpc/rondo/transport"
+)
+
+// burst is how many bytes move to or from one peer before the engine turns to
+// something else. Reading and writing by turns lets shared memory answer in the
+// cache lines that it has just read.
+const burst = 16 << 10
+
+// frameCost makes short frames count towards a burst.
+const frameCost = 128
+
+// send starts a send step.
+func (e *Engine) send(op *Operation, p *peer, k key, signature uint32, src place, length int) {
+	op.group.Sent[p.transport] += uint64(length)
+	contiguous := !src.strided()
+	var token transport.Token
+	lent := false
+	if contiguous {
+		data := src.bytes(0, length)
+		if length > transport.MinBody && p.lender != nil {
+			token, lent = p.lender.Lend(data)
+		}
+		if !lent && e.sendNow(p, k, signature, data) {
+			return
+		}
+	}
+	t := e.newTransfer(op, src, length)
+	t.peer, t.key, t.signature = p, k, signature
+	if lent || length > p.limits.Eager {
+		x := e.extend(t)
+		x.offer, x.lent, x.token = true, lent, token
+	}
+	p.used = true
+	e.admit(t)
+	e.engage(p)
+	if p.outbox.head == t {
+		e.transmit(p)
+	}
+}
+
+// sendNow sends a message as one frame, if nothing stands in its way.
+func (e *Engine) sendNow(p *peer, k key, signature uint32, data []byte) bool {
+	if len(data) > min(p.limits.Body, p.limits.Eager) || p.credit <= 0 || p.outbox.head != nil || p.asks.count > 0 ||
+		!p.link.Send(messageHeader(eagerFrame, k, signature, len(data)), data) {
+		return false
+	}
+	p.credit -= messageCost + len(data)
+	p.used, e.dirty = true, true
+	return true
+}
+
+// transmit sends up to a burst of what is queued for p.
+func (e *Engine) transmit(p *peer) (moved bool) {
+	e.dirty = true
+	if len(p.controls) > 0 {
+		sent := 0
+		for sent < len(p.controls) && e.sendControl(p, p.controls[sent]) {
+			sent++
+		}
+		if sent < len(p.controls) {
+			p.controls = p.controls[sent:]
+			return sent > 0
+		}
+		p.controls, moved = p.controls[:0], true
+	}
+	for budget := burst; budget > 0; moved = true {
+		n, ok := 0, false
+		if t := p.outbox.head; t != nil {
+			n, ok = e.sendFromOutbox(t)
+		} else if t := p.streams.head; t != nil {
+			n, ok = e.sendPiece(t, &p.streams, header(dataFrame, 0, uint64(t.remote)))
+		}
+		if !ok {
+			break
+		}
+		budget -= frameCost + n
+	}
+	return moved
+}
+
+func (e *Engine) sendFromOutbox(t *transfer) (int, bool) {
+	p, signature := t.peer, t.signature
+	var flag frameKind
+	if t.asked {
+		flag = askedFlag
+	}
+	switch {
+	case t.extra != nil:
+		return 0, e.sendOffer(t, messageHeader(offerFrame|flag, t.key, signature, 0))
+	case t.done == 0:
+		return e.sendPiece(t, &p.outbox, messageHeader(eagerFrame|flag, t.key, signature, t.length))
+	default:
+		return e.sendPiece(t, &p.outbox, header(moreFrame, 0, 0))
+	}
+}
+
+// sendPiece sends the next frame's worth of t, which is at the head of q.
+func (e *Engine) sendPiece(t *transfer, q *queue, h transport.Header) (int, bool) {
+	n := min(t.length-t.done, t.peer.limits.Body)
+	if !t.peer.link.Send(h, e.read(t.data, t.done, n)) {
+		return 0, false
+	}
+	if t.done += n; t.done == t.length {
+		q.remove(t)
+		e.complete(t)
+	}
+	return n, true
+}
+
+func (e *Engine) sendOffer(t *transfer, h transport.Header) bool {
+	p := t.peer
+	e.handles.add(t)
+	e.small = binary.LittleEndian.AppendUint64(e.small[:0], uint64(t.length))
+	e.small = binary.LittleEndian.AppendUint32(e.small, t.handle)
+	if t.lent {
+		e.small = appendToken(e.small, t.token)
+	}
+	if !p.link.Send(h, e.small) {
+		e.handles.remove(t)
+		return false
+	}
+	p.outbox.remove(t)
+	t.state = offered
+	p.awaited++
+	return true
+}
+
+// onAccept moves an offered message, from the offset that the receiver names.
+func (e *Engine) onAccept(p *peer, h transport.Header, body []byte) {
+	t := e.handles.find(high(h.B), p)
+	if t == nil || t.state != offered || h.A >= uint64(t.length) || len(body) != 0 && len(body) != tokenLen {
+		e.malformed(p, "accept")
+		return
+	}
+	t.done, t.remote = int(h.A), low(h.B)
+	if len(body) == tokenLen && p.placer != nil && t.done == 0 && !t.data.strided() &&
+		p.placer.Place(t.handle, tokenOf(body), t.data.bytes(0, t.length)) {
+		t.state = placing
+		p.placements++
+		return
+	}
+	e.forget(t)
+	p.streams.push(t)
+}
+
+func (e *Engine) onTaken(p *peer, handle uint32) {
+	t := e.handles.find(handle, p)
+	if t == nil || t.state != offered || !t.lent {
+		e.malformed(p, "taken")
+		return
+	}
+	e.forget(t)
+	e.complete(t)
+}
+
+// forget ends the part of t's life in which the peer refers to it by handle.
+func (e *Engine) forget(t *transfer) {
+	e.handles.remove(t)
+	t.peer.awaited--
+}
