@@ -1,0 +1,96 @@
+package nbc
+
+import (
+	"reflect"
+
+	"github.com/rondo-hpc/rondo/coll"
+	"github.com/rondo-hpc/rondo/nbc/internal/engine"
+	"github.com/rondo-hpc/rondo/nbc/schedule"
+)
+
+// call is what a collective's schedule is cached by. It has been checked if it is
+// in the cache.
+type call struct {
+	dsts, srcs int // elements; in the v and w forms, blocks
+	root       int
+	op         Op
+	own        *schedule.Schedule // for Istart
+	kind       coll.Op
+	inPlace    bool
+	typ        reflect.Type
+}
+
+// compiled is a cached schedule.
+type compiled struct {
+	call
+	engine.Program
+	element     *element
+	commutative bool
+	header      schedule.Header // of the program's own schedule
+
+	// shift is how far src starts after dst in a uniform call that is in place.
+	shift int
+	// layout is that of the last v or w call. Such calls share one entry, which is
+	// compiled again when the layout changes, so they cannot flood the cache.
+	layout layout
+	moved  int // bytes in all its blocks
+	bytes  int
+}
+
+// The bounds of each communicator's cache.
+const (
+	cacheEntries = 1024
+	cacheBytes   = 16 << 20
+)
+
+type cache struct {
+	recent [32]*compiled // saves hashing the whole key
+	all    map[call]*compiled
+	bytes  int
+}
+
+func (c *cache) slot(k *call) **compiled {
+	hash := uint32(k.dsts+k.srcs)*0x9e3779b1>>27 + uint32(k.root) + 7*uint32(k.kind)
+	return &c.recent[hash%uint32(len(c.recent))]
+}
+
+func (c *cache) find(k *call) *compiled {
+	slot := c.slot(k)
+	if p := *slot; p != nil && p.call == *k {
+		return p
+	}
+	*slot = c.all[*k]
+	return *slot
+}
+
+// add evicts entries at random, which no pattern of calls defeats.
+func (c *cache) add(p *compiled) {
+	if c.all == nil {
+		c.all = map[call]*compiled{}
+	}
+	p.bytes = p.Schedule.EncodedLen()
+	for len(c.all) >= cacheEntries || len(c.all) > 0 && c.bytes+p.bytes > cacheBytes {
+		for _, victim := range c.all {
+			c.remove(victim)
+			break
+		}
+	}
+	c.all[p.call], *c.slot(&p.call) = p, p
+	c.bytes += p.bytes
+}
+
+func (c *cache) remove(p *compiled) {
+	delete(c.all, p.call)
+	*c.slot(&p.call) = nil
+	c.bytes -= p.bytes
+}
+
+// resize accounts for an entry that has been compiled again.
+func (c *cache) resize(p *compiled) {
+	size := p.Schedule.EncodedLen()
+	c.bytes, p.bytes = c.bytes+size-p.bytes, size
+	if c.bytes > cacheBytes {
+		c.remove(p)
+		c.add(p)
+	}
+}

@@ -1,0 +1,170 @@
+package nbc
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/rondo-hpc/rondo/coll"
+	"github.com/rondo-hpc/rondo/internal/memory"
+	"github.com/rondo-hpc/rondo/nbc/internal/engine"
+	"github.com/rondo-hpc/rondo/nbc/schedule"
+)
+
+// callNames turns coll's "reduce_scatter" into "IreduceScatter".
+var callNames = func() (names [coll.NumOps]string) {
+	for kind := range names {
+		first, second, _ := strings.Cut(coll.Op(kind).String(), "_")
+		if names[kind] = "I" + first; second != "" {
+			names[kind] += strings.ToUpper(second[:1]) + second[1:]
+		}
+	}
+	return names
+}()
+
+func callName(kind coll.Op) string { return callNames[kind] }
+
+// shapeOf checks what every call has, and returns its shape but for the counts.
+func (c *Comm) shapeOf(k *call) (coll.Shape, error) {
+	s := coll.Shape{
+		Op: k.kind, Rank: c.rank, Size: c.size, Root: k.root, Elem: uint64(max(k.typ.Size(), 1)), InPlace: k.inPlace,
+		Hosts: c.hosts, Fabric: c.node.fabric, Crowded: c.node.crowded,
+	}
+	if k.root < 0 || k.root >= c.size {
+		return s, fmt.Errorf("root %d is not from 0 to %d", k.root, c.size-1)
+	}
+	if k.kind.Neighborhood() {
+		t := c.topology
+		if t == nil {
+			return s, errors.New("the communicator has no neighbours: make one with Cart or Graph")
+		}
+		s.Sources, s.Dests, s.Cartesian = t.sources, t.dests, t.dims != nil
+	}
+	return s, nil
+}
+
+// compile fills in p's program, reusing what it has. amount words the shared
+// counts, and countsHash covers any that it leaves out.
+func (c *Comm) compile(p *compiled, shape *coll.Shape, amount string, countsHash uint32, resultLen int) error {
+	c.counters.CacheMisses++
+	if p.Description == nil {
+		if err := p.bind(c.contributors(p.kind)); err != nil {
+			return err
+		}
+	}
+	if p.Description == nil || amount != "" {
+		p.describe(amount, countsHash)
+	}
+	shape.Commutative = p.commutative
+	if p.Schedule == nil {
+		p.Schedule = new(schedule.Schedule)
+	}
+	c.selector.Select(shape).Compile(&c.node.builder, shape)
+	if err := c.node.builder.BuildInto(p.Schedule); err != nil {
+		return err
+	}
+	if p.Schedule.ScratchLen() > math.MaxInt {
+		return fmt.Errorf("it needs %d bytes of scratch", p.Schedule.ScratchLen())
+	}
+	p.Result, p.ResultLen = schedule.Operand{Slot: schedule.Buffer(0)}, resultLen
+	p.Uncached = resultLen >= memory.UncachedFrom && !p.kind.Reduces()
+	return nil
+}
+
+// contributors is the number of ranks whose data is in this rank's result.
+func (c *Comm) contributors(kind coll.Op) int {
+	switch kind {
+	case coll.Scan:
+		return c.rank + 1
+	case coll.Exscan:
+		return c.rank
+	}
+	return c.size
+}
+
+// bind checks the element type, and finds the operator's kernel for it.
+func (p *compiled) bind(contributors int) error {
+	if p.element = elementOf(p.typ); p.element.err != nil || !p.kind.Reduces() {
+		return p.element.err
+	}
+	r, err := p.op.bind(p.typ)
+	if err != nil {
+		return err
+	}
+	p.Reducer, p.commutative = r.reducer(p.element), r.commutative
+	if r.divide != nil && contributors > 1 {
+		p.Scale = func(result []byte) { r.divide(result, contributors) }
+	}
+	return nil
+}
+
+func (r reduction) reducer(e *element) engine.Reducer {
+	return engine.Reducer{Combine: r.combine, Size: max(e.size, 1), Align: uintptr(e.typ.Align())}
+}
+
+// describe words what all ranks must agree on, as in "Ibcast(8 × int32, root 0)".
+func (p *compiled) describe(amount string, countsHash uint32) {
+	var args []string
+	if p.kind != coll.Barrier && !hasViews(p.kind) {
+		args = append(args, amount+p.element.name)
+	}
+	if p.kind.Reduces() {
+		args = append(args, p.op.String())
+		if !p.commutative {
+			args = append(args, "in rank order")
+		}
+	}
+	if p.kind.Rooted() {
+		args = append(args, fmt.Sprint("root ", p.root))
+	}
+	p.Description = newDescription(callName(p.kind), args...)
+	p.Signature += countsHash
+}
+
+func hasViews(kind coll.Op) bool { return kind == coll.Alltoallw || kind == coll.NeighborAlltoallw }
+
+func newDescription(name string, args ...string) *engine.Description {
+	text := name + "(" + strings.Join(args, ", ") + ")"
+	return &engine.Description{Name: name, Text: text, Signature: signatureOf(text)}
+}
+
+// describeList words the start of a list.
+func describeList[T int | uint64](list []T) string {
+	const shown = 16
+	if len(list) > shown {
+		return strings.TrimSuffix(fmt.Sprint(list[:shown]), "]") + fmt.Sprintf(" and %d more]", len(list)-shown)
+	}
+	return fmt.Sprint(list)
+}
+
+// blocks returns how many blocks a call's dst and src hold on this rank.
+func (c *Comm) blocks(k *call) (dst, src int) {
+	root := 0
+	if c.rank == k.root {
+		root = 1
+	}
+	switch k.kind {
+	case coll.Barrier:
+		return 0, 0
+	case coll.Bcast:
+		return 1, 0
+	case coll.Gather, coll.Gatherv:
+		return root * c.size, 1
+	case coll.Scatter, coll.Scatterv:
+		return 1, root * c.size
+	case coll.Allgather, coll.Allgatherv:
+		return c.size, 1
+	case coll.Alltoall, coll.Alltoallv, coll.Alltoallw:
+		return c.size, c.size
+	case coll.Reduce:
+		return root, 1
+	case coll.ReduceScatter:
+		return 1, c.size
+	case coll.NeighborAllgather, coll.NeighborAllgatherv:
+		return len(c.topology.sources), 1
+	case coll.NeighborAlltoall, coll.NeighborAlltoallv, coll.NeighborAlltoallw:
+		return len(c.topology.sources), len(c.topology.dests)
+	}
+	return 1, 1
+}

@@ -1,0 +1,167 @@
+package nbc
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/rondo-hpc/rondo/nbc/internal/engine"
+)
+
+// Request is an operation that has been started. It is a small value that may be
+// copied, asked any number of times, or dropped. The zero Request is complete.
+//
+// Once a request reports completion or an error, its buffers are the caller's
+// again.
+type Request struct {
+	node       *node
+	op         *engine.Operation
+	generation uint32
+}
+
+func (n *node) newRequest() Request {
+	op := n.engine.NewOperation()
+	return Request{n, op, op.Generation()}
+}
+
+// started leaves the library after starting r, which moves some number of bytes.
+func (r Request) started(bytes int) Request {
+	if r.succeeded() {
+		r.node.leave()
+		return Request{}
+	}
+	r.node.leaveRunning(bytes)
+	return r
+}
+
+// succeeded needs no lock.
+func (r Request) succeeded() bool { return r.op == nil || r.op.Generation() != r.generation }
+
+func (r Request) finished() bool { return r.succeeded() || !r.op.Running() }
+
+// outcome is the error of a request that has finished.
+func (r Request) outcome() error {
+	if r.succeeded() {
+		return nil
+	}
+	return r.op.Err()
+}
+
+// Test advances the rank's operations a little, and reports whether r has finished.
+// An error means that it has.
+func (r Request) Test() (done bool, err error) {
+	if r.succeeded() {
+		return true, nil
+	}
+	n := r.node
+	n.enterToWait()
+	if !r.finished() {
+		n.engine.Turn()
+		n.checkFault()
+	}
+	done, err = r.finished(), r.outcome()
+	n.leave()
+	return done, err
+}
+
+// Wait returns when r has finished.
+//
+// If ctx ends first, Wait aborts the job, as nothing less could give the buffers
+// back. To wait without that, select on [Request.Done].
+func (r Request) Wait(ctx context.Context) error {
+	if r.succeeded() {
+		return nil
+	}
+	n := r.node
+	n.enterToWait()
+	if !r.finished() {
+		n.wait(ctx, r, nil)
+	}
+	err := r.outcome()
+	n.leave()
+	return err
+}
+
+var closedChannel = func() chan struct{} {
+	c := make(chan struct{})
+	close(c)
+	return c
+}()
+
+// Done returns a channel that is closed when r has finished. Wait or Test then
+// gives the outcome at once.
+func (r Request) Done() <-chan struct{} {
+	if r.succeeded() {
+		return closedChannel
+	}
+	n := r.node
+	n.enterToWait()
+	if r.finished() {
+		n.leave()
+		return closedChannel
+	}
+	done := r.op.Done()
+	n.handOver()
+	return done
+}
+
+// WaitAll waits for every request, and returns the first error among them.
+func WaitAll(ctx context.Context, reqs ...Request) (first error) {
+	for _, r := range reqs {
+		if err := r.Wait(ctx); first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
+// Completed yields the index and the outcome of each request once, as it finishes.
+// ctx is as for [Request.Wait]. Leaving the loop early leaves the rest running.
+func Completed(ctx context.Context, reqs []Request) iter.Seq2[int, error] {
+	return func(yield func(int, error) bool) {
+		reqs := slices.Clone(reqs) // the loop's body may reuse the entries that it has seen
+		finished := make(chan int, len(reqs))
+		for i, r := range reqs {
+			r.watch(finished, i)
+		}
+		seen := make([]bool, len(reqs))
+		oldest := 0
+		for range reqs {
+			for seen[oldest] {
+				oldest++
+			}
+			i := reqs[oldest].waitForAny(ctx, finished)
+			seen[i] = true
+			if !yield(i, reqs[i].Wait(ctx)) {
+				return
+			}
+		}
+	}
+}
+
+// watch has index sent on finished once r has finished.
+func (r Request) watch(finished chan<- int, index int) {
+	if r.succeeded() {
+		finished <- index
+		return
+	}
+	r.node.enterToWait()
+	if r.finished() {
+		finished <- index
+	} else {
+		r.op.Watch(finished, index)
+	}
+	r.node.leave()
+}
+
+// waitForAny receives from finished, which is watching r among others.
+func (r Request) waitForAny(ctx context.Context, finished chan int) int {
+	if len(finished) == 0 {
+		r.node.enter()
+		if !r.finished() {
+			r.node.wait(ctx, r, finished)
+		}
+		r.node.leave()
+	}
+	return <-finished
+}

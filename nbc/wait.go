@@ -1,0 +1,139 @@
+package nbc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"time"
+)
+
+// A waiting caller turns the engine itself. While nothing moves it spins, then
+// yields its CPU between turns, and at last sleeps and leaves the engine to the
+// background goroutine.
+const (
+	turnsPerLook = 64 // between looks at the clock and the context
+	spinTime     = 20 * time.Microsecond
+	goschedTime  = 200 * time.Microsecond
+	awakeTime    = 2 * time.Millisecond
+)
+
+// enterToWait is enter for a call that asks about a request.
+func (n *node) enterToWait() {
+	n.enter()
+	if n.recording > 0 && insideRecord() {
+		n.fail(&Error{Kind: ErrArgument, Op: "Prepare", Rank: n.rank, Err: errWaitInRecord})
+	}
+}
+
+var errWaitInRecord = errors.New("a request was waited for inside record, where calls are only recorded")
+
+// wait returns when r has finished or, if anyOf is not nil, when that holds an index.
+// It is called, and returns, with the lock held.
+func (n *node) wait(ctx context.Context, r Request, anyOf chan int) {
+	if n.tracer != nil {
+		defer n.tracer.Waited(r.op.Description(), n.tracer.Now())
+	}
+	var idleSince time.Duration
+	for turn := 0; ; turn++ {
+		looks := turn%turnsPerLook == 0
+		if looks && ctx.Err() != nil {
+			n.giveUp(ctx, r)
+			return
+		}
+		moved := n.engine.Turn()
+		n.checkFault()
+		if r.finished() || len(anyOf) > 0 {
+			return
+		}
+		var idle time.Duration
+		if moved {
+			idleSince = 0
+		} else if looks && turn > 0 {
+			if idleSince == 0 {
+				idleSince = now()
+			}
+			idle = now() - idleSince
+		}
+		switch {
+		case idle > awakeTime:
+			n.sleep(ctx, r, anyOf)
+			turn, idleSince = -1, 0
+		case n.contenders.Load() > 0 || idle > goschedTime:
+			n.stepAside(true, idle > 0)
+		case idle > spinTime || n.crowdedHere && !moved:
+			n.stepAside(n.inProcess, !n.inProcess || idle > spinTime)
+		default:
+			continue
+		}
+		if r.finished() || len(anyOf) > 0 {
+			return
+		}
+	}
+}
+
+// stepAside lets other goroutines, or other threads and processes, run.
+func (n *node) stepAside(goroutines, threads bool) {
+	if threads {
+		yieldCPU()
+	}
+	if goroutines {
+		n.mu.Unlock()
+		runtime.Gosched()
+		n.enter()
+	}
+}
+
+// sleep blocks until r or any of anyOf finishes, or ctx ends.
+func (n *node) sleep(ctx context.Context, r Request, anyOf chan int) {
+	finished := anyOf
+	if anyOf == nil {
+		finished = n.takeWaiter()
+		r.op.Watch(finished, 0)
+	}
+	n.handOver()
+	select {
+	case index := <-finished:
+		n.enter()
+		if anyOf == nil {
+			n.waiters = append(n.waiters, finished)
+		} else {
+			anyOf <- index
+		}
+	case <-ctx.Done():
+		n.enter()
+	}
+}
+
+func (n *node) takeWaiter() chan int {
+	last := len(n.waiters) - 1
+	if last < 0 {
+		return make(chan int, 1)
+	}
+	waiter := n.waiters[last]
+	n.waiters = n.waiters[:last]
+	return waiter
+}
+
+// giveUp aborts the job, because ctx ended while r was running.
+func (n *node) giveUp(ctx context.Context, r Request) {
+	cause := ctx.Err()
+	if why := context.Cause(ctx); !errors.Is(why, cause) {
+		cause = fmt.Errorf("%w: %w", cause, why)
+	}
+	d, peers := r.op.Description(), n.engine.Awaited(r.op)
+	n.fail(&Error{
+		Kind: ErrAborted, Rank: n.rank, Op: d.Name, Round: r.op.Round(), Peers: peers,
+		Err: fmt.Errorf("%s was waiting for %s in round %d: %w", d.Text, describeRanks(peers), r.op.Round(), cause),
+	})
+}
+
+func describeRanks(ranks []int) string {
+	switch len(ranks) {
+	case 0:
+		return "its own copying"
+	case 1:
+		return fmt.Sprint("rank ", ranks[0])
+	}
+	return "ranks " + describeList(ranks)
+}
