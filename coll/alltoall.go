@@ -43,43 +43,52 @@ func (t *tournament) more(block region, offset uint64) bool {
 	return left > t.piece || left == t.piece && t.closed
 }
 
-// post starts sending, or receiving, the blocks of some turns.
-func (t *tournament) post(turns span, v *blocks, sending bool) {
-	for turn := turns.lo; turn < turns.hi; turn++ {
-		peer := t.opponent(turn)
-		if peer == t.me {
-			continue
+// post starts sending a block to a peer, or receiving one.
+func (t *tournament) post(peer int, v *blocks, sending bool) {
+	block := v.block(peer)
+	for offset := uint64(0); ; offset += t.piece {
+		if piece := block.in(window{offset, t.piece}); sending {
+			t.send(peer, piece)
+		} else {
+			t.recv(peer, piece)
 		}
-		block := v.block(peer)
-		for offset := uint64(0); ; offset += t.piece {
-			if piece := block.in(window{offset, t.piece}); sending {
-				t.send(peer, piece)
-			} else {
-				t.recv(peer, piece)
-			}
-			if !t.more(block, offset) {
-				break
-			}
+		if !t.more(block, offset) {
+			return
 		}
 	}
 }
 
-// play takes so many turns in each round.
-func (t *tournament) play(perRound int) {
-	for first := 0; first < t.turns(); {
-		turns := span{first, first + min(perRound, t.turns()-first)}
-		if t.src.base == t.dst.base {
-			t.swapInPlace(turns)
-		} else {
-			t.post(turns, &t.src, true)
-			t.post(turns, &t.dst, false)
-			if first == 0 {
-				t.copy(t.dst.block(t.me), t.src.block(t.me))
-			}
-			t.endRound()
-		}
-		first = turns.hi
+// alltoallByLinear takes all turns in one round, so their order is free: no two ranks start with the same peer.
+func alltoallByLinear(g group, s *Shape) {
+	t := newTournament(g, s)
+	if s.InPlace {
+		t.swapInPlace(span{0, t.turns()})
+		return
 	}
+	for d := 1; d < t.size; d++ {
+		t.post(t.ahead(d), &t.src, true)
+	}
+	for d := 1; d < t.size; d++ {
+		t.post(t.ahead(-d), &t.dst, false)
+	}
+	t.copy(t.dst.block(t.me), t.src.block(t.me))
+}
+
+// alltoallByPairwise takes one turn in each round.
+func alltoallByPairwise(g group, s *Shape) {
+	t := newTournament(g, s)
+	for turn := range t.turns() {
+		if s.InPlace {
+			t.swapInPlace(span{turn, turn + 1})
+			continue
+		}
+		t.endRound()
+		if peer := t.opponent(turn); peer != t.me {
+			t.post(peer, &t.src, true)
+			t.post(peer, &t.dst, false)
+		}
+	}
+	t.copy(t.dst.block(t.me), t.src.block(t.me))
 }
 
 // A swap is the exchange of one piece.
@@ -121,11 +130,4 @@ func (t *tournament) batch(s swap, end int, visit func(peer int, piece, saved re
 		}
 	}
 	return s
-}
-
-func alltoallByTournament(turnsPerRound int) compiler {
-	return func(g group, s *Shape) {
-		t := newTournament(g, s)
-		t.play(turnsPerRound)
-	}
 }

@@ -6,7 +6,8 @@ func alltoallByBruck(g group, s *Shape) {
 	dst, src := s.exchanging()
 	held := dst.inScratch(0)
 	total := held.start(g.size)
-	g.copy(held.span(span{0, g.size - g.me}), src.span(span{g.me, g.size}))
+	g.copy(dst.block(g.me), src.block(g.me))
+	g.copy(held.span(span{1, g.size - g.me}), src.span(span{g.me + 1, g.size}))
 	g.copy(held.span(span{g.size - g.me, g.size}), src.span(span{0, g.me}))
 	g.endRound()
 
@@ -30,10 +31,7 @@ func alltoallByBruck(g group, s *Shape) {
 		moving(func(run region, w window) { g.copy(run, in.in(w)) })
 		g.endRound()
 	}
-	for d := range g.size {
+	for d := 1; d < g.size; d++ {
 		g.copy(dst.block(g.ahead(-d)), held.block(d))
 	}
 }
-
-// fitsBruck reports whether scratch holds all the blocks twice.
-func fitsBruck(s *Shape) bool { return s.Bytes() <= ScratchLimit/2/uint64(s.Size) }

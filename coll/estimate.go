@@ -1,3 +1,182 @@
 package coll
 
-func byDefault(s *Shape) *Algorithm { return registry[s.Op][0] }
+// These estimates follow the patterns of the same names. Tests hold the choices that they make to within 10% of the
+// best under a simulation of the real schedules.
+
+func withRadix(estimate func(m model, radix int64) int64, radix int64) estimator {
+	return func(m model) int64 { return estimate(m, radix) }
+}
+
+func (m model) disseminate(radix int64) (t int64) {
+	for heard := int64(1); heard < m.p; heard *= radix {
+		t += m.exchange(min(radix, ceilDiv(m.p, heard)) - 1)
+	}
+	return t
+}
+
+func (m model) treeBcast(radix int64) int64 {
+	t, _ := m.trees(m.p, radix)
+	return t
+}
+
+// trees returns the times of trees of p and of p+1 members: the subtrees of any one level have at most two sizes.
+func (m model) trees(p, radix int64) (int64, int64) {
+	if p == 1 {
+		return 0, m.hop()
+	}
+	if p < radix {
+		return m.fan(p - 1), m.fan(p)
+	}
+	small, large := m.trees(p/radix, radix)
+	cut := func(larger int64) int64 {
+		t := m.fan(radix-1) + small
+		if larger > 0 { // the root's own part
+			t = max(t, (radix-1)*m.spacing()+large)
+		}
+		if larger > 1 {
+			t = max(t, m.fan(larger-1)+large)
+		}
+		return t
+	}
+	return cut(p % radix), cut(p%radix + 1)
+}
+
+// treeReduce pipelines its segments, at the pace of the root.
+func (m model) treeReduce(radix int64) int64 {
+	count, m := m.segments(segmentBytes)
+	var children int64
+	for p := m.p; p > 1; p = ceilDiv(p, radix) {
+		children += min(radix, p) - 1
+	}
+	return m.treeBcast(radix) + (count-1)*children*m.spacing()
+}
+
+func (m model) star() int64 {
+	count, m := m.segments(segmentBytes)
+	return count * (m.fan(m.p-1) + m.moving().fan(m.p-1))
+}
+
+func (m model) linearScatter() int64   { return m.fan(m.p - 1) }
+func (m model) linearAllgather() int64 { return m.exchange(m.p - 1) }
+func (m model) ring() int64            { return (m.p - 1) * m.hop() }
+
+// logarithmic is the time to move a block per other rank in so many rounds.
+func (m model) logarithmic(rounds int64) int64 {
+	return rounds*m.of(0).hop() + (m.p-1)*m.n*(m.PerByte+m.Reduce)
+}
+
+func (m model) binomialScatter() int64 { return m.logarithmic(int64(ceilLog2(int(m.p+1)) - 1)) }
+
+// circulant allows for the runs of blocks that go as two messages.
+func (m model) circulant() int64 { return m.logarithmic(m.log()) + max(m.log()-1, 0)*m.Overhead }
+
+func (m model) bruckAllgather() int64 {
+	if m.op.Varying() {
+		return m.circulant() + m.p*m.n*m.Copy
+	}
+	return m.circulant()
+}
+
+func (m model) bruckAlltoall() int64 {
+	return m.log()*m.of(m.p/2*m.n).hop() + (m.log()+2)*m.p*m.n*m.Copy
+}
+
+func (m model) scatterAllgather() int64 { return m.share().binomialScatter() + m.share().circulant() }
+
+func (m model) chain() int64 {
+	count, m := m.segments(linkBytes)
+	return m.ring() + (count-1)*max(m.Overhead+m.n*m.PerByte, m.Overhead+m.intake())
+}
+
+func (m model) rabenseifner(collect estimator) int64 {
+	count, m := m.segments(min(m.p*segmentBytes, ScratchLimit))
+	return count * (m.share().circulant() + collect(m.share().moving()))
+}
+
+func (m model) rabenseifnerReduce() int64    { return m.rabenseifner(model.binomialScatter) }
+func (m model) rabenseifnerAllreduce() int64 { return m.rabenseifner(model.circulant) }
+
+// halvingReduceScatter takes the whole vector in windows. Beyond one, ranks own unequal parts of each.
+func (m model) halvingReduceScatter() int64 {
+	windows := ceilDiv(m.p*m.n, ScratchLimit)
+	if windows <= 1 {
+		return m.circulant()
+	}
+	return windows*m.of(0).circulant() + m.circulant()*(int64(ceilLog2(int(windows)))+1)
+}
+
+func (m model) doublingAllreduce() int64 {
+	count, m := m.segments(segmentBytes)
+	if m.p&(m.p-1) != 0 {
+		return count * (m.log()*m.hop() + m.moving().hop())
+	}
+	return count * m.log() * m.hop()
+}
+
+// doublingScan's longest chain of messages is that of a binomial tree.
+func (m model) doublingScan() int64 {
+	count, m := m.segments(segmentBytes)
+	var shift int64
+	if m.op == Exscan {
+		shift = m.moving().hop()
+		m.p--
+	}
+	return count * (shift + m.treeBcast(binomial))
+}
+
+// linearFold reduces after the round in which it receives.
+func (m model) linearFold() int64 {
+	count, m := m.segments(min(segmentBytes, ScratchLimit/m.p))
+	return count * (m.moving().linearAllgather() + (m.p-1)*m.n*m.Reduce)
+}
+
+func (m model) linearScan() int64 {
+	count, m := m.segments(min(segmentBytes, ScratchLimit/m.p))
+	reductions := m.p - 1
+	if m.op == Exscan {
+		reductions--
+	}
+	return count * (m.moving().fan(m.p-1) + reductions*m.n*m.Reduce)
+}
+
+func (m model) pairwiseReduceScatter() int64 {
+	count, m := m.segments(segmentBytes)
+	return count * m.ring()
+}
+
+func (m model) twoRounds() int64 {
+	count, m := m.share().segments(min(segmentBytes, ScratchLimit/m.p))
+	return count * (m.linearFold() + m.moving().linearAllgather())
+}
+
+func (m model) pairwiseAllreduce() int64 {
+	count, m := m.share().segments(segmentBytes)
+	return count * (m.ring() + m.moving().linearAllgather())
+}
+
+func (m model) ringAllreduce() int64 {
+	count, m := m.share().segments(segmentBytes)
+	return count * (m.ring() + m.moving().ring())
+}
+
+func (m model) hostsBarrier() int64 {
+	return 2*m.within().treeBcast(knomial) + m.across().disseminate(knomial)
+}
+
+func (m model) hostsAllgather() int64 {
+	within := m.within()
+	return within.linearScatter() + m.across().of(within.p*m.n).circulant() + within.of(m.p*m.n).treeBcast(knomial)
+}
+
+func hostsBcast(across estimator) estimator {
+	return func(m model) int64 { return across(m.across()) + m.within().treeBcast(knomial) }
+}
+
+func hostsReduce(across estimator) estimator {
+	return func(m model) int64 { return m.within().treeReduce(knomial) + across(m.across()) }
+}
+
+func hostsAllreduce(across estimator) estimator {
+	reduce := hostsReduce(across)
+	return func(m model) int64 { return reduce(m) + m.within().moving().treeBcast(knomial) }
+}

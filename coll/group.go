@@ -48,15 +48,7 @@ func (g *group) recvReduce(from int, dst, local region) {
 	g.b.RecvReduce(g.rank(from), 0, dst.at, local.at, local.n, order)
 }
 
-func (g *group) reduce(dst, lower, upper region) {
-	if dst.n > 0 {
-		g.b.Reduce(dst.at, lower.at, upper.at, dst.n)
-	}
-}
+func (g *group) reduce(dst, lower, upper region) { g.b.Reduce(dst.at, lower.at, upper.at, dst.n) }
 
 // copy emits nothing for data that is already in its place.
-func (g *group) copy(dst, src region) {
-	if n := min(dst.n, src.n); n > 0 && dst.at != src.at {
-		g.b.Copy(dst.at, src.at, n)
-	}
-}
+func (g *group) copy(dst, src region) { g.b.Copy(dst.at, src.at, min(dst.n, src.n)) }

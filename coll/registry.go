@@ -1,37 +1,90 @@
-// Package coll compiles collective operations into schedules.
-//
-// An [Algorithm] is a pure function from one rank's [Shape] to that rank's schedule, and a [Selector] picks one from
-// facts that all ranks share. Algorithms are composed from a few patterns (trees, rings, circulant graphs, doubling),
-// each written once over a group of ranks and a layout of blocks. docs/algorithms.md describes them all.
 package coll
 
-import "github.com/rondo-hpc/rondo/nbc/schedule"
+// registry lists every operation's algorithms. The first supports every shape, and the earlier wins a tie.
+var registry = func() (all [NumOps][]*Algorithm) {
+	var ops []Op
+	of := func(these ...Op) { ops = these }
+	add := func(name string, compile compiler, estimate estimator, traits trait) {
+		for _, op := range ops {
+			all[op] = append(all[op], &Algorithm{op, name, op.String() + "/" + name, compile, estimate, traits})
+		}
+	}
 
-// An Algorithm is one way to carry out an operation.
-type Algorithm struct {
-	Op   Op
-	Name string
+	of(Barrier)
+	add("linear", barrierByDissemination(flat), model.linearAllgather, 0)
+	add("dissemination", barrierByDissemination(binomial), withRadix(model.disseminate, binomial), 0)
+	add("knomial", barrierByDissemination(knomial), withRadix(model.disseminate, knomial), 0)
+	add("star", barrierByStar, model.star, 0)
+	add("hosts", barrierByHosts, model.hostsBarrier, hostAware)
 
-	title   string // the name of its schedules
-	compile compiler
-	needs   func(*Shape) bool // nil if it supports every shape
-}
+	of(Bcast)
+	add("linear", bcastByTree(flat), withRadix(model.treeBcast, flat), 0)
+	add("binomial", bcastByTree(binomial), withRadix(model.treeBcast, binomial), 0)
+	add("knomial", bcastByTree(knomial), withRadix(model.treeBcast, knomial), 0)
+	add("scatter-allgather", bcastByScatterAllgather, model.scatterAllgather, 0)
+	add("chain", bcastByChain, model.chain, nextRankOnly)
+	add("hosts-binomial", bcastByHosts((*group).binomialBcast), hostsBcast(withRadix(model.treeBcast, binomial)), hostAware)
+	add("hosts-scatter-allgather", bcastByHosts((*group).scatterAllgather), hostsBcast(model.scatterAllgather), hostAware)
 
-type compiler func(g group, s *Shape)
+	of(Gather, Gatherv)
+	add("linear", gatherByTree(flat), model.linearScatter, 0)
+	of(Gather)
+	add("binomial", gatherByTree(binomial), model.binomialScatter, 0)
 
-// String returns the operation and the name, as in "allreduce/ring".
-func (a *Algorithm) String() string { return a.title }
+	of(Scatter, Scatterv)
+	add("linear", scatterByTree(flat), model.linearScatter, 0)
+	of(Scatter)
+	add("binomial", scatterByTree(binomial), model.binomialScatter, 0)
 
-// Supports reports whether a can compile s. All ranks get the same answer.
-func (a *Algorithm) Supports(s *Shape) bool { return s.Op == a.Op && (a.needs == nil || a.needs(s)) }
+	of(Allgather, Allgatherv)
+	add("linear", allgatherByLinear, model.linearAllgather, 0)
+	add("bruck", allgatherByBruck, model.bruckAllgather, 0)
+	add("ring", allgatherByRing, model.ring, nextRankOnly)
+	of(Allgather)
+	add("hosts-bruck", allgatherByHosts, model.hostsAllgather, hostAware)
 
-// Compile resets b and emits the steps of s.Rank, for a shape that a supports. Only the host-aware algorithms allocate.
-func (a *Algorithm) Compile(b *schedule.Builder, s *Shape) {
-	elem := max(s.Elem, 1)
-	b.Reset(schedule.Header{Name: a.title, Rank: s.Rank, Size: s.Size, Elem: elem})
-	a.compile(group{b: b, me: s.Rank, size: s.Size, elem: elem, commutative: s.Commutative}, s)
-	b.EndRound()
-}
+	of(Alltoall, Alltoallv, Alltoallw)
+	add("linear", alltoallByLinear, model.linearAllgather, 0)
+	add("pairwise", alltoallByPairwise, model.ring, 0)
+	of(Alltoall)
+	add("bruck", alltoallByBruck, model.bruckAlltoall, holdsBlocks)
+
+	of(Reduce)
+	add("linear", reduceByTree(flat), withRadix(model.treeReduce, flat), 0)
+	add("binomial", reduceByTree(binomial), withRadix(model.treeReduce, binomial), 0)
+	add("rabenseifner", reduceByRabenseifner, model.rabenseifnerReduce, reorders)
+	add("hosts-binomial", reduceByHosts((*group).binomialReduce), hostsReduce(withRadix(model.treeReduce, binomial)), hostAware)
+	add("hosts-rabenseifner", reduceByHosts((*group).rabenseifnerReduce), hostsReduce(model.rabenseifnerReduce), hostAware|reorders)
+
+	of(Allreduce)
+	add("doubling", allreduceByDoubling, model.doublingAllreduce, 0)
+	add("linear", allreduceByLinear, model.linearFold, 0)
+	add("star", allreduceByStar, model.star, 0)
+	add("pairwise", allreduceByPairwise, model.pairwiseAllreduce, 0)
+	add("two-round", allreduceByTwoRounds, model.twoRounds, 0)
+	add("rabenseifner", allreduceByRabenseifner, model.rabenseifnerAllreduce, reorders)
+	add("ring", allreduceByRing, model.ringAllreduce, reorders|nextRankOnly)
+	add("hosts-doubling", allreduceByHosts((*group).doublingAllreduce, segmentBytes), hostsAllreduce(model.doublingAllreduce), hostAware)
+	add("hosts-rabenseifner", allreduceByHosts((*group).rabenseifnerAllreduce, ScratchLimit), hostsAllreduce(model.rabenseifnerAllreduce), hostAware|reorders)
+
+	of(ReduceScatter, ReduceScatterv)
+	add("pairwise", reduceScatterByPairwise, model.pairwiseReduceScatter, 0)
+	add("linear", reduceScatterByLinear, model.linearFold, 0)
+	add("halving", reduceScatterByHalving, model.halvingReduceScatter, reorders)
+
+	of(Scan)
+	add("doubling", scanByDoubling, model.doublingScan, 0)
+	add("chain", scanByChain, model.chain, nextRankOnly)
+	of(Exscan)
+	add("doubling", exscanByDoubling, model.doublingScan, 0)
+	add("chain", exscanByChain, model.chain, nextRankOnly)
+	of(Scan, Exscan)
+	add("linear", scanByLinear, model.linearScan, 0)
+
+	of(NeighborAllgather, NeighborAllgatherv, NeighborAlltoall, NeighborAlltoallv, NeighborAlltoallw)
+	add("linear", neighborByLinear, nil, 0)
+	return all
+}()
 
 // Algorithms returns the algorithms of an operation. The caller must not change them.
 func Algorithms(op Op) []*Algorithm { return registry[op] }
@@ -48,51 +101,3 @@ func Find(op Op, name string) (*Algorithm, error) {
 	}
 	return registry[op][i], nil
 }
-
-func commutes(s *Shape) bool { return s.Commutative }
-
-var registry = func() (all [NumOps][]*Algorithm) {
-	add := func(name string, compile compiler, needs func(*Shape) bool, ops ...Op) {
-		for _, op := range ops {
-			all[op] = append(all[op], &Algorithm{op, name, op.String() + "/" + name, compile, needs})
-		}
-	}
-	add("dissemination", barrierByDissemination(binomial), nil, Barrier)
-	add("linear", barrierByDissemination(flat), nil, Barrier)
-	add("star", barrierByStar, nil, Barrier)
-	add("linear", bcastByTree(flat), nil, Bcast)
-	add("binomial", bcastByTree(binomial), nil, Bcast)
-	add("knomial", bcastByTree(knomial), nil, Bcast)
-	add("scatter-allgather", bcastByScatterAllgather, nil, Bcast)
-	add("chain", bcastByChain, nil, Bcast)
-	add("linear", gatherByTree(flat), nil, Gather, Gatherv)
-	add("binomial", gatherByTree(binomial), nil, Gather)
-	add("linear", scatterByTree(flat), nil, Scatter, Scatterv)
-	add("binomial", scatterByTree(binomial), nil, Scatter)
-	add("linear", allgatherByLinear, nil, Allgather, Allgatherv)
-	add("bruck", allgatherByBruck, nil, Allgather, Allgatherv)
-	add("ring", allgatherByRing, nil, Allgather, Allgatherv)
-	add("linear", alltoallByTournament(flat), nil, Alltoall, Alltoallv, Alltoallw)
-	add("pairwise", alltoallByTournament(1), nil, Alltoall, Alltoallv, Alltoallw)
-	add("bruck", alltoallByBruck, fitsBruck, Alltoall)
-	add("binomial", reduceByTree(binomial), nil, Reduce)
-	add("linear", reduceByTree(flat), nil, Reduce)
-	add("rabenseifner", reduceByRabenseifner, commutes, Reduce)
-	add("doubling", allreduceByDoubling, nil, Allreduce)
-	add("linear", allreduceByLinear, nil, Allreduce)
-	add("star", allreduceByTree(flat), nil, Allreduce)
-	add("two-round", allreduceByTwoRounds, nil, Allreduce)
-	add("rabenseifner", allreduceByRabenseifner, commutes, Allreduce)
-	add("pairwise", allreduceByPairwise, nil, Allreduce)
-	add("ring", allreduceByRing, commutes, Allreduce)
-	add("pairwise", reduceScatterByPairwise, nil, ReduceScatter, ReduceScatterv)
-	add("linear", reduceScatterByLinear, nil, ReduceScatter, ReduceScatterv)
-	add("halving", reduceScatterByHalving, commutes, ReduceScatter, ReduceScatterv)
-	add("doubling", scanByDoubling, nil, Scan)
-	add("doubling", exscanByDoubling, nil, Exscan)
-	add("linear", scanByLinear, nil, Scan, Exscan)
-	add("chain", scanByChain, nil, Scan)
-	add("chain", exscanByChain, nil, Exscan)
-	add("linear", neighborByLinear, nil, NeighborAllgather, NeighborAllgatherv, NeighborAlltoall, NeighborAlltoallv, NeighborAlltoallw)
-	return all
-}()

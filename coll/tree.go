@@ -133,6 +133,16 @@ func (g *group) treeReduce(t tree, acc, src region) region {
 	return src
 }
 
+func (g *group) binomialBcast(root int, buf region) { g.treeBcast(g.tree(root, binomial), buf) }
+
+// binomialReduce leaves the result in the root's work.
+func (g *group) binomialReduce(root int, work, src region) {
+	if result := g.treeReduce(g.tree(root, binomial), work, src); g.me == root {
+		g.copy(work, result)
+	}
+	g.endRound()
+}
+
 func bcastByTree(radix int) compiler {
 	return func(g group, s *Shape) { g.treeBcast(g.tree(s.Root, radix), s.single(0, nil)) }
 }
@@ -173,18 +183,16 @@ func reduceByTree(radix int) compiler {
 	}
 }
 
-// allreduceByTree reduces to rank 0 and broadcasts, which takes the fewest messages.
-func allreduceByTree(radix int) compiler {
-	return func(g group, s *Shape) {
-		t := g.tree(0, radix)
-		dst, src := s.vectors()
-		for w := range windows(src.n, g.whole(segmentBytes)) {
-			if result := g.treeReduce(t, dst.in(w), src.in(w)); t.isRoot() {
-				g.copy(dst.in(w), result)
-			}
-			g.endRound()
-			g.treeBcast(t, dst.in(w))
+// allreduceByStar reduces to rank 0 and broadcasts, which takes the fewest messages.
+func allreduceByStar(g group, s *Shape) {
+	t := g.tree(0, flat)
+	dst, src := s.vectors()
+	for w := range windows(src.n, g.whole(segmentBytes)) {
+		if result := g.treeReduce(t, dst.in(w), src.in(w)); t.isRoot() {
+			g.copy(dst.in(w), result)
 		}
+		g.endRound()
+		g.treeBcast(t, dst.in(w))
 	}
 }
 
