@@ -117,7 +117,8 @@ func own[T comparable](d *device, what string, try func() T, destroy func(T) sta
 }
 
 func (d *device) Port() verbs.Port {
-	return verbs.Port{Address: d.route().encode(), MaxMessage: int(d.port.maxMessage), LockLimit: memlock()}
+	r := d.route()
+	return verbs.Port{Address: r.encode(), Network: r.network(), MaxMessage: int(d.port.maxMessage), LockLimit: memlock()}
 }
 
 func (d *device) Register(buf []byte, writable bool) (verbs.Region, error) {

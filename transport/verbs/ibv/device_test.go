@@ -165,12 +165,30 @@ func TestConnect(t *testing.T) {
 
 func TestConnectFails(t *testing.T) {
 	useFakeKernel(t, roceGIDs...)
-	infiniBand := mustOpen(t, smallNeeds).Port().Address
 	setenv(t, "FAKE_LINK_LAYER=2", "FAKE_UNREACHABLE=1")
 	d := mustOpen(t, smallNeeds)
 	q := mustCreate(t, d)
-	assert.ErrorContains(t, q.Connect(infiniBand[1:], 1), "not the address of an RDMA port")
+	assert.ErrorContains(t, q.Connect(d.Port().Address[1:], 1), "not the address of an RDMA port")
 	assert.ErrorContains(t, q.Connect(d.Port().Address, 1), "connection timed out: check that 192.0.2.1 reaches 192.0.2.1")
+}
+
+func TestNetwork(t *testing.T) {
+	for gid, want := range map[string]string{
+		"0": "RoCE v1 over IPv6", "1": "RoCE v2 over IPv6", "4": "RoCE v2 over IPv4", "": "InfiniBand subnet fe80::/64",
+	} {
+		t.Run(want, func(t *testing.T) {
+			if gid == "" {
+				useFakeKernel(t)
+			} else {
+				useFakeKernel(t, roceGIDs...)
+				setenv(t, "FAKE_LINK_LAYER=2")
+			}
+			d, err := openDevice(transport.Config{GID: gid}, smallNeeds)
+			require.NoError(t, err)
+			assert.Equal(t, want, d.Port().Network)
+			assert.NoError(t, d.Close())
+		})
+	}
 }
 
 func TestRegionKeepsItsBuffer(t *testing.T) {

@@ -20,6 +20,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rondo-hpc/rondo/internal/testenv"
+	"github.com/rondo-hpc/rondo/transport/verbs"
+	"github.com/rondo-hpc/rondo/transport/verbs/mlx5"
 )
 
 var compilers = map[string]string{"amd64": "x86_64-linux-gnu-gcc", "arm64": "aarch64-linux-gnu-gcc"}
@@ -63,6 +65,25 @@ func TestLayouts(t *testing.T) {
 	}
 }
 
+// sharedValues pass between other packages and C without translation.
+var sharedValues = map[string]uint8{
+	"IBV_WR_RDMA_WRITE": uint8(verbs.Write), "IBV_WR_RDMA_WRITE_WITH_IMM": uint8(verbs.WriteImm),
+	"IBV_WR_SEND": uint8(verbs.Send), "IBV_WR_SEND_WITH_IMM": uint8(verbs.SendImm), "IBV_WR_RDMA_READ": uint8(verbs.Read),
+
+	"IBV_SEND_FENCE": uint8(verbs.Fenced), "IBV_SEND_SIGNALED": uint8(verbs.Signaled), "IBV_SEND_SOLICITED": uint8(verbs.Solicited),
+
+	"IBV_WC_SUCCESS": uint8(verbs.Success), "IBV_WC_LOC_LEN_ERR": uint8(verbs.LocalLength),
+	"IBV_WC_LOC_QP_OP_ERR": uint8(verbs.LocalOperation), "IBV_WC_LOC_PROT_ERR": uint8(verbs.LocalProtection),
+	"IBV_WC_WR_FLUSH_ERR": uint8(verbs.Flushed), "IBV_WC_MW_BIND_ERR": uint8(verbs.WindowBind),
+	"IBV_WC_BAD_RESP_ERR": uint8(verbs.BadResponse), "IBV_WC_LOC_ACCESS_ERR": uint8(verbs.LocalAccess),
+	"IBV_WC_REM_INV_REQ_ERR": uint8(verbs.RemoteInvalidRequest), "IBV_WC_REM_ACCESS_ERR": uint8(verbs.RemoteAccess),
+	"IBV_WC_REM_OP_ERR": uint8(verbs.RemoteOperation), "IBV_WC_RETRY_EXC_ERR": uint8(verbs.RetriesExhausted),
+	"IBV_WC_RNR_RETRY_EXC_ERR": uint8(verbs.ReceiverNotReady), "IBV_WC_REM_ABORT_ERR": uint8(verbs.RemoteAbort),
+	"IBV_WC_GENERAL_ERR": uint8(verbs.GeneralError),
+
+	"MLX5_SEND_WQE_BB": mlx5.BlockSize,
+}
+
 var mirrors = regexp.MustCompile(`^\w+ is (the start of |the end of )?(struct \w+)`)
 
 // assertions turns every declaration in the text of layout.go into static
@@ -77,6 +98,9 @@ func assertions(t *testing.T, layout, arch string) string {
 	c := []string{"#include <infiniband/mlx5dv.h>"}
 	assert := func(name, format string, args ...any) {
 		c = append(c, fmt.Sprintf("_Static_assert(%s, %q);", fmt.Sprintf(format, args...), name))
+	}
+	for name, value := range sharedValues {
+		assert(name, "%s == %d", name, value)
 	}
 	for _, decl := range file.Decls {
 		decl := decl.(*ast.GenDecl)

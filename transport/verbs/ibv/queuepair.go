@@ -75,9 +75,6 @@ func (c *connection) Connect(address []byte, number uint32) error {
 	}
 	d := c.device
 	self := d.route()
-	if self.network() != peer.network() {
-		return fmt.Errorf("%s is on %s, and its peer on %s: set RONDO_DEVICE and RONDO_GID", d.port, self.network(), peer.network())
-	}
 	attr := cQPAttr{
 		state: stateReceiving, mtu: uint32(min(self.MTU, peer.MTU)), peerQP: number,
 		peerLID: peer.LID, routePort: d.port.number, peerReads: 1, notReadyGap: notReadyGap,
