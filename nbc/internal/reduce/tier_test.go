@@ -244,7 +244,7 @@ func BenchmarkSumFromAnotherCore(b *testing.B) {
 			var written, read atomic.Int64
 			go func() {
 				for i := range int64(b.N) {
-					for read.Load() < i {
+					for read.Load() < i { //nolint:revive // spins to stay on its core
 					}
 					kernel(remote, local, local)
 					written.Add(1)
@@ -252,7 +252,7 @@ func BenchmarkSumFromAnotherCore(b *testing.B) {
 			}()
 			var spent time.Duration
 			for i := range int64(b.N) {
-				for written.Load() <= i {
+				for written.Load() <= i { //nolint:revive // spins to stay on its core
 				}
 				start := time.Now()
 				kernel(dst, local, remote)
