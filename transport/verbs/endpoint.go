@@ -118,7 +118,7 @@ func (t *endpoint) Revoke() {
 	}
 	t.drain(draining)
 	for _, l := range t.byNumber {
-		t.memory.err = errors.Join(t.memory.err, l.qp.Close())
+		t.unreleased = errors.Join(t.unreleased, l.qp.Close())
 	}
 	for peer := range t.links {
 		t.links[peer].releaseMemory()
@@ -149,7 +149,7 @@ func (t *endpoint) Close() error {
 	}
 	t.Revoke()
 	device := t.device
-	err := t.memory.close()
+	err := t.unpinAll()
 	if device != nil {
 		err = errors.Join(err, device.Close())
 	}

@@ -12,10 +12,10 @@ import (
 // the call or operation that holds its buffer: Go may give a freed address new
 // pages, and the device would go on using the old ones.
 type memory struct {
-	device Device
-	budget uint64   // bytes left for single transfers and TryPin
-	pins   []*lease // by start
-	err    error    // of releases, for Close to report
+	device     Device
+	budget     uint64   // bytes left for single transfers and TryPin
+	pins       []*lease // by start
+	unreleased error    // what went wrong in freeing, for Close to report
 }
 
 // lease is a share in a registration. A transfer holds one, so that it may
@@ -65,7 +65,7 @@ func (m *memory) registerInBudget(buf []byte, writable bool) *lease {
 
 func (m *memory) release(l *lease) {
 	if l.holders--; l.holders == 0 {
-		m.err = errors.Join(m.err, l.Release())
+		m.unreleased = errors.Join(m.unreleased, l.Release())
 		m.budget += l.cost
 	}
 }
@@ -108,11 +108,11 @@ func (m *memory) TryPin(buf []byte) (unpin func()) {
 	return m.keep(l)
 }
 
-func (m *memory) close() error {
+func (m *memory) unpinAll() error {
 	for _, l := range m.pins {
 		m.release(l)
 	}
-	err := m.err
+	err := m.unreleased
 	*m = memory{}
 	return err
 }

@@ -60,7 +60,12 @@ func place(t *testing.T, from, to side, dst, src []byte) bool {
 	}
 	require.True(t, from.placer.Place(2, token, src))
 	for _, s := range []side{from, to} {
-		s.Until(func() bool { _, ok := s.placer.Placed(); return ok })
+		for turns, placed := 0, false; !placed; turns++ {
+			_, err := s.Poll()
+			require.NoError(t, err)
+			require.Less(t, turns, 10)
+			_, placed = s.placer.Placed()
+		}
 	}
 	require.True(t, bytes.Equal(src, dst))
 	return true
@@ -75,20 +80,20 @@ func during(fabric *model.Fabric, f func()) model.Counters {
 	b := fabric.Counters()
 	return model.Counters{
 		BlueFlames: b.BlueFlames - a.BlueFlames, Doorbells: b.Doorbells - a.Doorbells, Sends: b.Sends - a.Sends, Writes: b.Writes - a.Writes,
-		Signalled: b.Signalled - a.Signalled, Registrations: b.Registrations - a.Registrations,
+		Blocks: b.Blocks - a.Blocks, Signalled: b.Signalled - a.Signalled, Registrations: b.Registrations - a.Registrations,
 	}
 }
 
 func TestSmallFrameIsOneBlueFlameWrite(t *testing.T) {
 	fabric := model.New(model.Options{})
 	a, b := connect(t, fabric.Open)
-	for _, size := range []int{0, 20, 212} {
+	for size, blocks := range map[int]int{0: 1, 20: 1, 21: 2, 212: 4} {
 		body, ok := ones(size), true
 		counts := during(fabric, func() {
 			assert.Zero(t, testing.AllocsPerRun(159, func() { ok = ok && pass(a, b, body) && pass(b, a, body) }))
 		})
 		require.True(t, ok)
-		assert.Equal(t, model.Counters{BlueFlames: 320, Sends: 320, Signalled: 320 / 16}, counts)
+		assert.Equal(t, model.Counters{BlueFlames: 320, Blocks: 320 * blocks, Sends: 320, Signalled: 320 / 16}, counts)
 	}
 }
 
@@ -112,7 +117,7 @@ func TestPlacementIsOneRequestWithNothingAfter(t *testing.T) {
 			require.True(t, place(t, a, b, dst[5:70_000], src[5:70_000]))
 		}
 	}
-	want := model.Counters{BlueFlames: 100, Writes: 100, Signalled: 100, Registrations: 200}
+	want := model.Counters{BlueFlames: 100, Blocks: 100, Writes: 100, Signalled: 100, Registrations: 200}
 	assert.Equal(t, want, during(fabric, transfers), "an ordinary slice is registered each time")
 
 	_, err := a.Pin(src)

@@ -29,7 +29,7 @@ func sendInline(q *QueuePair, n int) error {
 }
 
 func TestPushMatchesItsTwin(t *testing.T) {
-	ring := make([]byte, 4*BlockSize)
+	ring := wordBytes(make([]uint64, 4*BlockSize/8))
 	for i := range ring {
 		ring[i] = byte(i)
 	}

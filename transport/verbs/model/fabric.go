@@ -44,6 +44,7 @@ type Options struct {
 // Counters are totals over a fabric.
 type Counters struct {
 	BlueFlames, Doorbells int    // writes to registers
+	Blocks                int    // in the BlueFlame writes
 	Sends, Writes         int    // requests executed
 	Signalled             int    // those that asked for a completion
 	Scattered             int    // payloads delivered inside a completion entry

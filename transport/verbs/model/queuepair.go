@@ -141,6 +141,7 @@ func (q *queuePair) readRegister() (control, Violation) {
 		d.fabric.counters.Doorbells++
 	} else {
 		d.fabric.counters.BlueFlames++
+		d.fabric.counters.Blocks += int(head.blocks())
 		if written = int(head.blocks()) * block; written == 0 || written > d.half {
 			return nil, ErrMalformed
 		}
