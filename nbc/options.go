@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/rondo-hpc/rondo/coll"
+	"github.com/rondo-hpc/rondo/transport"
 )
 
 // An Option is a setting for [Init] or [Run]. Each has an environment variable,
@@ -92,7 +93,7 @@ func readSettings(opts []Option) settings {
 
 	s := settings{transport: "auto", selector: new(coll.Selector), inlineLimit: defaultInlineLimit}
 	read("RONDO_TRANSPORT", func(value string) error {
-		if s.transport = strings.ToLower(value); !slices.Contains(transportNames, s.transport) {
+		if s.transport = strings.ToLower(value); !slices.Contains(transportNames, s.transport) && transport.Registered(s.transport) == nil {
 			return fmt.Errorf("the transports are %s", strings.Join(transportNames, ", "))
 		}
 		return nil

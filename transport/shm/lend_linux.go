@@ -41,7 +41,7 @@ func (g *lending) init() processProof {
 // allowJobToRead lets the launcher's descendants, which are the job's ranks, read
 // our memory where Yama would forbid it. Without that, messages go through cells.
 func allowJobToRead() {
-	if launcher, err := strconv.Atoi(os.Getenv("RONDO_LAUNCHER_PID")); err == nil && launcher > 1 && launcher == os.Getppid() {
+	if launcher, err := strconv.Atoi(os.Getenv("RONDO_LAUNCHER_PID")); err == nil && launcher > 1 {
 		_ = unix.Prctl(unix.PR_SET_PTRACER, uintptr(launcher), 0, 0, 0) // fails without Yama
 	}
 }

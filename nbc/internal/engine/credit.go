@@ -12,7 +12,7 @@ package engine
 const messageCost = 256
 
 // window is the credit that each side starts with.
-func (p *peer) window() int { return 4 * max(p.limits.Eager, 64<<10) }
+func (p *peer) window() int { return 4 * max(p.limits.Eager, 4*messageCost) }
 
 // admit moves a send to the outbox if credit or an ask allows, and otherwise
 // blocks it.
