@@ -3,6 +3,7 @@
 package ibv
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -36,7 +37,8 @@ func TestSoftRoCE(t *testing.T) {
 
 	// The programs go to /run, which every user can read.
 	const job = `install "$1" /run/rondo && install "$2" /run/checked && PATH=/run:$PATH exec "$3" -test.v -test.short -test.timeout=280s -test.run "$4"`
-	out, err := exec.Command("testdata/rxe-vm.sh", "sh", "-c", job, "sh", rondo, checked, self, "^TestSoftRoCE$/"+os.Getenv("RONDO_TEST_VM_RUN")).CombinedOutput()
+	_, subtests, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
+	out, err := exec.Command("testdata/rxe-vm.sh", "sh", "-c", job, "sh", rondo, checked, self, "^TestSoftRoCE$/"+subtests).CombinedOutput()
 	t.Logf("%s", out)
 	require.NoError(t, err)
 	require.Contains(t, string(out), "--- PASS: TestSoftRoCE/")
