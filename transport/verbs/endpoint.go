@@ -18,7 +18,7 @@ const (
 
 // endpoint is one rank's transport.
 type endpoint struct {
-	memory
+	registry
 	rank     int
 	ringSize int
 	unusable error // why this rank has no links

@@ -6,12 +6,18 @@ import (
 	"os"
 	"slices"
 	"sort"
+
+	"github.com/rondo-hpc/rondo/internal/memory"
 )
 
-// memory keeps track of the registrations of callers' buffers. None outlives
+// Address returns the number by which a device knows buf's first byte. It is
+// good for as long as buf is registered.
+func Address(buf []byte) uint64 { return uint64(memory.Address(buf)) }
+
+// registry keeps track of the registrations of callers' buffers. None outlives
 // the call or operation that holds its buffer: Go may give a freed address new
 // pages, and the device would go on using the old ones.
-type memory struct {
+type registry struct {
 	device     Device
 	budget     uint64   // bytes left for single transfers and TryPin
 	pins       []*lease // by start
@@ -29,7 +35,7 @@ type lease struct {
 
 // acquire finds buf in a pin, or else registers it within the budget. It returns
 // nil if it can do neither.
-func (m *memory) acquire(buf []byte, writable bool) *lease {
+func (m *registry) acquire(buf []byte, writable bool) *lease {
 	start := Address(buf)
 	for _, l := range slices.Backward(m.pins[:m.after(start)]) {
 		if start+uint64(len(buf)) <= l.end {
@@ -41,11 +47,11 @@ func (m *memory) acquire(buf []byte, writable bool) *lease {
 }
 
 // after returns the position of the first pin that starts above an address.
-func (m *memory) after(address uint64) int {
+func (m *registry) after(address uint64) int {
 	return sort.Search(len(m.pins), func(i int) bool { return m.pins[i].start > address })
 }
 
-func (m *memory) register(buf []byte, writable bool, cost uint64) (*lease, error) {
+func (m *registry) register(buf []byte, writable bool, cost uint64) (*lease, error) {
 	region, err := m.device.Register(buf, writable)
 	if err != nil {
 		return nil, err
@@ -54,7 +60,7 @@ func (m *memory) register(buf []byte, writable bool, cost uint64) (*lease, error
 	return &lease{region, Address(buf), Address(buf) + uint64(len(buf)), cost, 1}, nil
 }
 
-func (m *memory) registerInBudget(buf []byte, writable bool) *lease {
+func (m *registry) registerInBudget(buf []byte, writable bool) *lease {
 	cost := wholePages(int(Address(buf)%uint64(os.Getpagesize())) + len(buf))
 	if cost > m.budget {
 		return nil
@@ -63,14 +69,14 @@ func (m *memory) registerInBudget(buf []byte, writable bool) *lease {
 	return l
 }
 
-func (m *memory) release(l *lease) {
+func (m *registry) release(l *lease) {
 	if l.holders--; l.holders == 0 {
 		m.unreleased = errors.Join(m.unreleased, l.Release())
 		m.budget += l.cost
 	}
 }
 
-func (m *memory) keep(l *lease) (unpin func()) {
+func (m *registry) keep(l *lease) (unpin func()) {
 	m.pins = slices.Insert(m.pins, m.after(l.start), l)
 	return func() {
 		if i := slices.Index(m.pins, l); i >= 0 { // not after Close
@@ -81,7 +87,7 @@ func (m *memory) keep(l *lease) (unpin func()) {
 }
 
 // Pin implements transport.Pinner.
-func (m *memory) Pin(buf []byte) (unpin func(), err error) {
+func (m *registry) Pin(buf []byte) (unpin func(), err error) {
 	if m.device == nil || len(buf) == 0 {
 		return func() {}, nil
 	}
@@ -93,7 +99,7 @@ func (m *memory) Pin(buf []byte) (unpin func(), err error) {
 }
 
 // TryPin implements transport.Pinner.
-func (m *memory) TryPin(buf []byte) (unpin func()) {
+func (m *registry) TryPin(buf []byte) (unpin func()) {
 	if len(buf) == 0 {
 		return nil
 	}
@@ -108,11 +114,11 @@ func (m *memory) TryPin(buf []byte) (unpin func()) {
 	return m.keep(l)
 }
 
-func (m *memory) unpinAll() error {
+func (m *registry) unpinAll() error {
 	for _, l := range m.pins {
 		m.release(l)
 	}
 	err := m.unreleased
-	*m = memory{}
+	*m = registry{}
 	return err
 }

@@ -1,0 +1,90 @@
+package verbs_test
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rondo-hpc/rondo/nbc"
+	"github.com/rondo-hpc/rondo/transport"
+	"github.com/rondo-hpc/rondo/transport/verbs/model"
+)
+
+const rounds = 200
+
+// pingPong has two ranks pass a buffer to and fro through nbc. Once they are
+// warm, it counts the traffic and the allocations of 2*rounds messages.
+func pingPong(t *testing.T, buffer func(*nbc.Comm) ([]byte, error)) (counts model.Counters, allocations uint64) {
+	fabric := model.New(model.Options{})
+	defer transport.Register("verbs-model", transport.Registered("verbs-model"))
+	transport.Register("verbs-model", fabric.Open)
+
+	counted := make(chan struct{})
+	require.NoError(t, nbc.Run(t.Context(), 2, func(ctx context.Context, c *nbc.Comm) error {
+		buf, err := buffer(c)
+		play := func() {
+			for turn := 0; turn < 2*rounds && err == nil; turn++ {
+				if turn%2 == c.Rank() {
+					buf[len(buf)-1] = byte(turn)
+					err = nbc.Isend(c, buf, 1-c.Rank(), 0).Wait(ctx)
+				} else if err = nbc.Irecv(c, buf, 1-c.Rank(), 0).Wait(ctx); err == nil && buf[len(buf)-1] != byte(turn) {
+					err = errors.New("wrong data")
+				}
+			}
+		}
+		play()
+		if c.Rank() == 1 {
+			play()
+			select { // closing would add traffic
+			case <-counted:
+			case <-ctx.Done():
+			}
+			return err
+		}
+		defer close(counted)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		counts = during(fabric, play)
+		runtime.ReadMemStats(&after)
+		allocations = after.Mallocs - before.Mallocs
+		return err
+	}, nbc.WithTransport("verbs-model")))
+	return counts, allocations
+}
+
+// The engine adds a few frames of its own: credit, and questions if a wait is long.
+const fewMore = rounds / 4
+
+func TestSmallMessageThroughNBCIsOneBlueFlameWrite(t *testing.T) {
+	counts, allocations := pingPong(t, func(*nbc.Comm) ([]byte, error) { return make([]byte, 8), nil })
+	assert.InDelta(t, 2*rounds, counts.BlueFlames, fewMore)
+	assert.InDelta(t, 2*rounds, counts.Blocks, fewMore)
+	assert.InDelta(t, 2*rounds, counts.Sends+counts.Writes, fewMore)
+	assert.Less(t, allocations, uint64(rounds/2), "in the whole process, which is not quite still")
+}
+
+func TestLargeMessageThroughNBCIsOneWrite(t *testing.T) {
+	counts, allocations := pingPong(t, func(c *nbc.Comm) ([]byte, error) {
+		buf, err := nbc.Make[byte](c, 100_000)
+		t.Cleanup(func() { nbc.Free(buf) })
+		return buf, err
+	})
+	assert.Equal(t, 2*rounds, counts.Writes)
+	assert.InDelta(t, 2*2*rounds, counts.Sends, fewMore, "an offer and a token before each write, and nothing after")
+	assert.Zero(t, counts.Registrations)
+	assert.Less(t, allocations, uint64(rounds/2))
+}
+
+// This opens a job, connects every pair of ranks and closes it.
+func BenchmarkAlltoallOf33OnModel(b *testing.B) {
+	b.ReportAllocs()
+	for b.Loop() {
+		require.NoError(b, nbc.Run(b.Context(), 33, func(ctx context.Context, c *nbc.Comm) error {
+			return nbc.Ialltoall(c, make([]byte, 33<<10), make([]byte, 33<<10)).Wait(ctx)
+		}, nbc.WithTransport("verbs-model")))
+	}
+}
