@@ -120,6 +120,7 @@ func (e *Engine) onDescribe(p *peer, h transport.Header, text []byte) {
 		}
 		if ours != nil && ours.Signature != signatureOf(h) {
 			e.faultWith(Mismatch, op, p, "%s", difference(seq, p.rank, string(text), e.rank, ours.Text))
+			return
 		}
 		if op != nil {
 			return

@@ -1,0 +1,89 @@
+package nbc_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/rondo-hpc/rondo/nbc"
+)
+
+func TestPlanRunsItsCallsInOrder(t *testing.T) {
+	for _, name := range []string{"shm", "verbs-model"} {
+		succeed(t, 3, func(ctx context.Context, c *nbc.Comm) {
+			const n = 50_000
+			values, all := ramp(n, 0), make([]int64, 3*n)
+			plan, err := nbc.Prepare(ctx, c, func(c *nbc.Comm) {
+				nbc.Ibcast(c, values, 1)
+				nbc.Iallreduce(c, values, values, nbc.Sum)
+				nbc.Iallgatherv(c, [][]int64{all[:n], all[n : 2*n], all[2*n:]}, values)
+				nbc.Iallgatherv(c, [][]int64{all[:1], all[1:2], all[2:3]}, values[1:2])
+			})
+			require.NoError(t, err)
+			require.Equal(t, ramp(n, 0), values, "recording runs nothing")
+			for round := range int64(4) {
+				values[0] = round + int64(c.Rank())
+				r := plan.Start()
+				require.NoError(t, nbc.Ibarrier(c).Wait(ctx))
+				if round == 3 {
+					plan.Free()
+				}
+				require.NoError(t, r.Wait(ctx))
+				require.Equal(t, []int64{3 * (round + 1), values[1]}, []int64{all[2*n], all[0]})
+			}
+		}, nbc.WithTransport(name))
+	}
+}
+
+func TestPlanMisuse(t *testing.T) {
+	barrier := func(c *nbc.Comm) { nbc.Ibarrier(c) }
+	for want, misuse := range map[string]func(context.Context, *nbc.Comm, *nbc.Plan) error{
+		"still running": func(ctx context.Context, _ *nbc.Comm, p *nbc.Plan) error {
+			p.Start()
+			return p.Start().Wait(ctx)
+		},
+		"has been freed": func(ctx context.Context, _ *nbc.Comm, p *nbc.Plan) error {
+			p.Free()
+			return p.Start().Wait(ctx)
+		},
+		"waited for inside record": func(ctx context.Context, c *nbc.Comm, _ *nbc.Plan) error {
+			_, err := nbc.Prepare(ctx, c, func(c *nbc.Comm) { require.ErrorIs(t, nbc.Ibarrier(c).Wait(ctx), nbc.ErrArgument) })
+			return err
+		},
+		"use only the communicator": func(ctx context.Context, c *nbc.Comm, _ *nbc.Plan) error {
+			_, err := nbc.Prepare(ctx, c, func(*nbc.Comm) { nbc.Ibarrier(c) })
+			return err
+		},
+		"only collectives": func(ctx context.Context, c *nbc.Comm, _ *nbc.Plan) error {
+			_, err := nbc.Prepare(ctx, c, func(c *nbc.Comm) { nbc.Isend(c, ramp(1, 0), 1, 0) })
+			return err
+		},
+	} {
+		failEverywhere(t, 2, func(ctx context.Context, c *nbc.Comm) {
+			plan, err := nbc.Prepare(ctx, c, barrier)
+			if c.Rank() == 1 {
+				<-ctx.Done()
+				return
+			}
+			require.NoError(t, err)
+			require.ErrorIs(t, misuse(ctx, c, plan), nbc.ErrArgument)
+		}, nbc.ErrArgument, want)
+	}
+
+	failEverywhere(t, 2, func(ctx context.Context, c *nbc.Comm) {
+		_, err := nbc.Prepare(ctx, c, func(c *nbc.Comm) { nbc.Ibcast(c, ramp(1, 0), c.Rank()) })
+		require.ErrorIs(t, err, nbc.ErrMismatch)
+	}, nbc.ErrMismatch, "Prepare(Ibcast(1 × int64, root 0))", "root 1")
+}
+
+func TestOtherGoroutinesGoOnDuringPrepare(t *testing.T) {
+	succeed(t, 1, func(ctx context.Context, c *nbc.Comm) {
+		_, err := nbc.Prepare(ctx, c, func(*nbc.Comm) {
+			outcome := make(chan error)
+			go func() { outcome <- nbc.WaitAll(ctx, nbc.Irecv(c, ramp(1, 0), 0, 0), nbc.Isend(c, ramp(1, 0), 0, 0)) }()
+			require.NoError(t, <-outcome)
+		})
+		require.NoError(t, err)
+	})
+}
