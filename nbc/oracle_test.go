@@ -43,6 +43,11 @@ func onEveryTransport(t *testing.T, sizes []int, f func(context.Context, *nbc.Co
 // withEveryAlgorithm calls f on a communicator that forces each algorithm of
 // the operations in turn.
 func withEveryAlgorithm(ctx context.Context, c *nbc.Comm, ops []coll.Op, f func(*nbc.Comm, coll.Op) error) error {
+	hosts := make([]int, c.Size())
+	for rank := range hosts {
+		hosts[rank] = []int{rank / 3, rank % 3}[c.Size()%2] // in runs, or dealt round
+	}
+	nbc.PretendHosts(c, hosts) // or the host-aware algorithms would yield to others
 	for _, op := range ops {
 		for _, algorithm := range coll.Algorithms(op) {
 			forced, err := c.UseAlgorithm(ctx, op.String()+"="+algorithm.Name)
@@ -113,17 +118,21 @@ func TestOracleEveryAlgorithmAndRoot(t *testing.T) {
 	sizes := thinned([]int{1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 33}, []int{1, 3, 4})
 	onEveryTransport(t, sizes, func(ctx context.Context, c *nbc.Comm) error {
 		p, d := c.Size(), deck{ranks: c.Size()}
-		counts := thinned([]int{0, 1, 2, p - 1, p + 1, 3*p + 2}, []int{0, p - 1, p + 1})
+		counts, modes := []int{0, 1, 2, p - 1, p + 1, 3*p + 2}, []oracle.Ranks{0, oracle.Everyone}
+		if p > 9 || testing.Short() {
+			const everyThird = 0x9249249249249249
+			counts, modes = []int{0, p - 1, p + 1}, []oracle.Ranks{everyThird}
+		}
 		return withEveryAlgorithm(ctx, c, everyOp(), func(c *nbc.Comm, op coll.Op) error {
 			var cases []oracle.Case
 			add := func(k oracle.Case, count int) {
-				k.Count = count
+				k.Count, k.Planned = count, k.Planned && p <= 9 // a plan waits for all ranks, twice
 				cases = append(cases, k)
 			}
 			for i, count := range counts {
-				for _, inPlace := range []oracle.Ranks{0, oracle.Everyone} {
+				for _, inPlace := range modes {
 					k := d.commuting(op)
-					k.InPlace, k.Topology = inPlace, oracle.Topology(len(cases))%oracle.NumTopologies
+					k.InPlace = inPlace
 					add(k, count)
 				}
 				if op.Reduces() && i > 0 {
@@ -131,6 +140,11 @@ func TestOracleEveryAlgorithmAndRoot(t *testing.T) {
 					k.Element = oracle.MatrixProduct
 					add(k, count)
 				}
+			}
+			for topology := oracle.Ring; op.Neighborhood() && topology < oracle.NumTopologies; topology++ {
+				k := d.deal(op)
+				k.Topology = topology
+				add(k, 5)
 			}
 			for root := 0; op.Rooted() && root < p; root++ {
 				k := d.commuting(op)

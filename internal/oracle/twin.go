@@ -119,7 +119,11 @@ func (t *twin[T]) shape(count int) shape {
 func (t *twin[T]) allocate(name string, n int) *buffer[T] {
 	b := &buffer[T]{name: name, margin: 1 + t.layout.IntN(16)}
 	b.want = make([]T, n+2*b.margin)
-	t.fill(b.want, t.layout.Uint64())
+	const period = 251 // noise may repeat, which is quicker
+	t.fill(b.want[:min(period, len(b.want))], t.layout.Uint64())
+	for filled := period; filled < len(b.want); filled *= 2 {
+		copy(b.want[filled:], b.want[:filled])
+	}
 	if t.Made.has(t.rank) {
 		var err error
 		b.live, err = nbc.Make[T](t.comm, len(b.want))
