@@ -51,6 +51,13 @@ func (e *Engine) describe(op *Operation, p *peer) {
 // longestProbeGap is in calls of Probe.
 const longestProbeGap = 8
 
+// target is where probes go. Only the oldest operation that awaits it is described.
+type target struct {
+	peer    *peer
+	group   *Group
+	message bool
+}
+
 // Probe describes stalled operations to the ranks that they await. It is called
 // at a steady, slow pace; an operation counts as stalled from the second call that
 // sees it, and is then described less and less often.
@@ -59,17 +66,10 @@ func (e *Engine) Probe() {
 		return
 	}
 	e.probeRounds++
-	type target struct {
-		peer    *peer
-		group   *Group
-		message bool
-	}
-	var oldest map[target]*Operation
+	oldest := e.stalled
+	defer clear(oldest)
 	e.eachUnanswered(func(t *transfer) {
 		at := target{t.peer, t.op.group, t.op.message}
-		if oldest == nil {
-			oldest = map[target]*Operation{}
-		}
 		if op := oldest[at]; op == nil || t.op.seq < op.seq || t.op.seq == op.seq && t.op.born < op.born {
 			oldest[at] = t.op
 		}

@@ -68,6 +68,7 @@ type Engine struct {
 	closing     bool
 	unsynced    int
 	probeRounds uint
+	stalled     map[target]*Operation
 	fault       *Fault
 }
 
@@ -81,6 +82,7 @@ func New(cfg Config) *Engine {
 		rank:       cfg.Rank,
 		peers:      make([]peer, len(cfg.Routes)),
 		groups:     map[uint32]*Group{},
+		stalled:    map[target]*Operation{},
 	}
 	for rank, route := range cfg.Routes {
 		if rank == cfg.Rank {
