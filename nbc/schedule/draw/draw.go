@@ -30,7 +30,7 @@ const (
 	laneHeight  = 48
 	barHeight   = 16
 	columnWidth = 150
-	legendWidth = 500
+	legendWidth = 520
 	titleGlyph  = 10 // a generous average
 )
 
@@ -116,10 +116,10 @@ func (p *picture) legend() {
 	const y = 44
 	p.bar(margin, margin+26, y, "")
 	p.printf(`<text x="%d" y="%d" fill="%s">round, with local steps</text>`, margin+32, y+4, faint)
-	p.arrow(190, y, 216, y, plainColor, "")
-	p.printf(`<text x="222" y="%d" fill="%s">message</text>`, y+4, faint)
-	p.arrow(292, y, 318, y, mergeColor, "")
-	p.printf(`<text x="324" y="%d" fill="%s">message reduced on arrival</text>`, y+4, faint)
+	p.arrow(202, y, 228, y, plainColor, "")
+	p.printf(`<text x="234" y="%d" fill="%s">message</text>`, y+4, faint)
+	p.arrow(304, y, 330, y, mergeColor, "")
+	p.printf(`<text x="336" y="%d" fill="%s">message reduced on arrival</text>`, y+4, faint)
 }
 
 // columnHeadings shades alternate columns and gives each the lengths of its messages.
