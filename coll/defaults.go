@@ -17,7 +17,7 @@ func byDefault(s *Shape) *Algorithm {
 	m := newModel(s)
 	best, least := algorithms[0], int64(math.MaxInt64)
 	for _, a := range algorithms {
-		if !a.Supports(s) || a.HostAware() && (m.hosts == 1 || m.hosts == m.p) {
+		if !a.Supports(s) || a.HostAware() && !m.clustered() {
 			continue
 		}
 		if t := a.estimate(m.sharing(a.traits)); t < least {

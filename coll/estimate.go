@@ -58,7 +58,17 @@ func (m model) star() int64 {
 
 func (m model) linearScatter() int64   { return m.fan(m.p - 1) }
 func (m model) linearAllgather() int64 { return m.exchange(m.p - 1) }
-func (m model) ring() int64            { return (m.p - 1) * m.hop() }
+func (m model) pairwise() int64        { return (m.p - 1) * m.hop() }
+
+// relay is the time for a message to pass from each rank to the next, which is often on the same host.
+func (m model) relay() int64 {
+	if !m.clustered() {
+		return m.pairwise()
+	}
+	return (m.runs-1)*m.hop() + (m.p-m.runs)*m.within().hop()
+}
+
+func (m model) ring() int64 { return max(m.relay(), m.hop()+(m.p-2)*(m.Overhead+m.n*m.PerByte)) }
 
 // logarithmic is the time to move a block per other rank in so many rounds.
 func (m model) logarithmic(rounds int64) int64 {
@@ -85,7 +95,7 @@ func (m model) scatterAllgather() int64 { return m.share().binomialScatter() + m
 
 func (m model) chain() int64 {
 	count, m := m.segments(linkBytes)
-	return m.ring() + (count-1)*max(m.Overhead+m.n*m.PerByte, m.Overhead+m.intake())
+	return m.relay() + (count-1)*max(m.Overhead+m.n*m.PerByte, m.Overhead+m.intake())
 }
 
 func (m model) rabenseifner(collect estimator) int64 {
@@ -93,8 +103,15 @@ func (m model) rabenseifner(collect estimator) int64 {
 	return count * (m.share().circulant() + collect(m.share().moving()))
 }
 
-func (m model) rabenseifnerReduce() int64    { return m.rabenseifner(model.binomialScatter) }
-func (m model) rabenseifnerAllreduce() int64 { return m.rabenseifner(model.circulant) }
+func (m model) rabenseifnerReduce() int64 { return m.rabenseifner(model.binomialScatter) }
+
+func (m model) rabenseifnerAllreduce() int64 {
+	t := m.rabenseifner(model.circulant)
+	if !m.powerOfTwo() { // ranks drift apart, and long messages of different rounds compete for ports
+		t += max(m.n*m.PerByte/2-2*m.Latency, 0)
+	}
+	return t
+}
 
 // halvingReduceScatter takes the whole vector in windows. Beyond one, ranks own unequal parts of each.
 func (m model) halvingReduceScatter() int64 {
@@ -107,10 +124,14 @@ func (m model) halvingReduceScatter() int64 {
 
 func (m model) doublingAllreduce() int64 {
 	count, m := m.segments(segmentBytes)
-	if m.p&(m.p-1) != 0 {
-		return count * (m.log()*m.hop() + m.moving().hop())
+	if m.powerOfTwo() {
+		return count * m.log() * m.hop()
 	}
-	return count * m.log() * m.hop()
+	// The paired ranks start a hop late and end with one more, but find the others' messages waiting.
+	rounds := m.log() - 1
+	amongPairs := int64(ceilLog2(int(m.p - 1<<rounds)))
+	paired := amongPairs*m.hop() + (rounds-amongPairs)*(m.Overhead+m.spacing()) + m.moving().hop()
+	return count * (m.hop() + max(rounds*m.hop(), paired))
 }
 
 // doublingScan's longest chain of messages is that of a binomial tree.
@@ -141,7 +162,7 @@ func (m model) linearScan() int64 {
 
 func (m model) pairwiseReduceScatter() int64 {
 	count, m := m.segments(segmentBytes)
-	return count * m.ring()
+	return count * m.pairwise()
 }
 
 func (m model) twoRounds() int64 {
@@ -151,7 +172,7 @@ func (m model) twoRounds() int64 {
 
 func (m model) pairwiseAllreduce() int64 {
 	count, m := m.share().segments(segmentBytes)
-	return count * (m.ring() + m.moving().linearAllgather())
+	return count * (m.pairwise() + m.moving().linearAllgather())
 }
 
 func (m model) ringAllreduce() int64 {

@@ -93,7 +93,7 @@ func reduceByHosts(across func(g *group, root int, work, src region)) compiler {
 		dst, src := s.vectors()
 		for w := range windows(src.n, g.whole(ScratchLimit)) {
 			work := s.accumulator(dst, w)
-			if sum := h.local.treeReduce(h.inside, work, src.in(w)); h.leads() {
+			if sum := h.local.treeSum(h.inside, work, src.in(w)); h.leads() {
 				across(&h.leaders, h.root, work, sum)
 			}
 		}
@@ -106,7 +106,7 @@ func allreduceByHosts(across func(g *group, dst, src region), stretch uint64) co
 		h := g.hierarchy(s, 0)
 		dst, src := s.vectors()
 		for w := range windows(src.n, g.whole(stretch)) {
-			if sum := h.local.treeReduce(h.inside, dst.in(w), src.in(w)); h.leads() {
+			if sum := h.local.treeSum(h.inside, dst.in(w), src.in(w)); h.leads() {
 				across(&h.leaders, dst.in(w), sum)
 			}
 			g.endRound()

@@ -50,26 +50,24 @@ func newModel(s *Shape) model {
 	return m
 }
 
+// clustered reports whether some ranks are closer than others.
+func (m model) clustered() bool { return m.hosts > 1 && m.hosts < m.p }
+
 // sharing accounts for the ranks of a host sharing its port.
 func (m model) sharing(traits trait) model {
 	senders := m.p
 	switch {
-	case m.hosts == 1 || m.hosts == m.p || traits&hostAware != 0:
+	case !m.clustered() || traits&hostAware != 0:
 		return m
-	case traits&nextRankOnly != 0:
+	case traits&nextRankOnly != 0 || m.op == Gather || m.op == Scatter:
 		senders = m.runs
-	case m.op.Rooted():
-		senders = m.hosts
-		if m.runs > m.hosts {
-			senders = (m.p + m.hosts) / 2
-		}
 	}
 	m.PerByte = m.PerByte * senders / m.hosts
 	m.Gap = m.Gap * senders / m.hosts
 	return m
 }
 
-// within returns the part of a host-aware algorithm that runs inside a host, and across the part among the leaders.
+// within returns the model of one host's ranks.
 func (m model) within() model {
 	m.Latency, m.Overhead, m.Gap, m.PerByte = shm.Latency, shm.Overhead, shm.Gap, shm.PerByte
 	m.p = ceilDiv(m.p, m.hosts)
@@ -78,7 +76,9 @@ func (m model) within() model {
 
 var shm = SharedMemory.LogGP()
 
-func (m model) across() model    { m.p = m.hosts; return m }
+// across returns the model of the hosts' leaders.
+func (m model) across() model { m.p = m.hosts; return m }
+
 func (m model) of(n int64) model { m.n = n; return m }
 
 // share returns the model of one rank's part of the vector.
@@ -94,6 +94,8 @@ func (m model) segments(bytes int64) (int64, model) {
 }
 
 func (m model) log() int64 { return int64(ceilLog2(int(m.p))) }
+
+func (m model) powerOfTwo() bool { return m.p&(m.p-1) == 0 }
 
 // hop is the time to deliver one message, and to reduce it if the operation reduces.
 func (m model) hop() int64 { return m.Overhead + m.Latency + m.n*m.PerByte + m.intake() }

@@ -1,7 +1,6 @@
 package coll_test
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -54,12 +53,12 @@ var inPlaces = []func(int) bool{
 	func(rank int) bool { return rank%3 != 0 },
 }
 
-// mustProve proves a call, unless a does not support it, and holds it to the bound on scratch.
-func mustProve(t *testing.T, a *coll.Algorithm, c prove.Call) (proved bool) {
+// boundsScratch is true of the all-to-alls, the reductions and the neighbourhood operations.
+func boundsScratch(op coll.Op) bool { return op >= coll.Alltoall }
+
+// mustProve proves a call, and holds it to the bound on scratch.
+func mustProve(t *testing.T, a *coll.Algorithm, c prove.Call) {
 	t.Helper()
-	if !a.Supports(c.Shape(0)) {
-		return false
-	}
 	job, err := c.Compile(a)
 	if err == nil {
 		err = check.Job(job, c.Spec())
@@ -67,7 +66,7 @@ func mustProve(t *testing.T, a *coll.Algorithm, c prove.Call) (proved bool) {
 	if err != nil {
 		require.NoError(t, err, "%+v", c)
 	}
-	if c.Op.Reduces() || c.Op >= coll.Alltoall {
+	if boundsScratch(c.Op) {
 		bound := max(coll.ScratchLimit, uint64(c.Size+1)*c.Elem)
 		for rank, s := range job {
 			if s.ScratchLen() > bound {
@@ -75,7 +74,6 @@ func mustProve(t *testing.T, a *coll.Algorithm, c prove.Call) (proved bool) {
 			}
 		}
 	}
-	return true
 }
 
 // variants returns the calls of one size and count that an algorithm could tell apart.
@@ -155,17 +153,63 @@ func TestEverySizeTo64(t *testing.T) {
 	})
 }
 
+// quadratic reports whether a job's steps, or its results, grow as the square of its ranks.
+func quadratic(t *testing.T, a *coll.Algorithm, c prove.Call) bool {
+	return a.Op >= coll.Allgather && a.Op <= coll.Alltoallw || a.Op == coll.ReduceScatter || a.Op == coll.ReduceScatterv ||
+		len(outline(compile(t, a, c.Shape(1)))) > c.Size
+}
+
 func TestLargeJobs(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
 	}
 	forEachAlgorithm(t, func(t *testing.T, a *coll.Algorithm) {
-		for i, size := range []int{129, 1024} {
+		for i, size := range []int{129, 1000, 1024} {
 			c := prove.Call{
 				Op: a.Op, Size: size, Root: size / 3, Elem: elem, Count: 3, Commutative: true,
-				InPlace: inPlaces[2], Hosts: place(size, placements[2+i]),
+				InPlace: inPlaces[2], Hosts: place(size, placements[2+i%2]),
 			}
-			require.True(t, mustProve(t, a, c), fmt.Sprint(size))
+			if !*sweep && size > 129 && quadratic(t, a, c) {
+				return
+			}
+			mustProve(t, a, c)
+		}
+	})
+}
+
+func TestElementsLongerThanScratch(t *testing.T) {
+	forEachAlgorithm(t, func(t *testing.T, a *coll.Algorithm) {
+		for _, size := range []int{1, 5} {
+			c := prove.Call{Op: a.Op, Size: size, Elem: 1<<32 + 4, Count: 2, Commutative: true, InPlace: inPlaces[3], Hosts: place(size, placements[1])}
+			if a.Supports(c.Shape(0)) {
+				mustProve(t, a, c)
+			}
+		}
+	})
+}
+
+func TestRandomCountsAndTopologies(t *testing.T) {
+	forEachAlgorithm(t, func(t *testing.T, a *coll.Algorithm) {
+		if !a.Op.Varying() && !a.Op.Neighborhood() {
+			return
+		}
+		random := rand.New(rand.NewPCG(3, uint64(a.Op)))
+		for range 40 {
+			// Dimensions of 1 and 2 make a rank its own neighbour, or another's twice. So do random edges.
+			grid := prove.Grid{Dims: []int{1 + random.IntN(3), 1 + random.IntN(2), 1 + random.IntN(2)}, Periodic: random.IntN(3) > 0}
+			size := grid.Size()
+			graph, counts := make(prove.Graph, size), make([]uint64, size*size)
+			for range 2 * size {
+				from := random.IntN(size)
+				graph[from] = append(graph[from], random.IntN(size))
+			}
+			for i := range counts {
+				counts[i] = random.Uint64N(1 << random.IntN(19))
+			}
+			c := prove.Call{Op: a.Op, Size: size, Root: random.IntN(size), Elem: elem, Count: 2, Commutative: true}
+			c.Counts = func(from, to int) uint64 { return counts[from*size+to] }
+			c.Topology = []prove.Topology{grid, graph}[random.IntN(2)]
+			mustProve(t, a, c)
 		}
 	})
 }

@@ -23,7 +23,8 @@ var registry = func() (all [NumOps][]*Algorithm) {
 	add("knomial", bcastByTree(knomial), withRadix(model.treeBcast, knomial), 0)
 	add("scatter-allgather", bcastByScatterAllgather, model.scatterAllgather, 0)
 	add("chain", bcastByChain, model.chain, nextRankOnly)
-	add("hosts-binomial", bcastByHosts((*group).binomialBcast), hostsBcast(withRadix(model.treeBcast, binomial)), hostAware)
+	add("hosts-binomial", bcastByHosts(bcastWithRadix(binomial)), hostsBcast(withRadix(model.treeBcast, binomial)), hostAware)
+	add("hosts-knomial", bcastByHosts(bcastWithRadix(knomial)), hostsBcast(withRadix(model.treeBcast, knomial)), hostAware)
 	add("hosts-scatter-allgather", bcastByHosts((*group).scatterAllgather), hostsBcast(model.scatterAllgather), hostAware)
 
 	of(Gather, Gatherv)
@@ -45,7 +46,7 @@ var registry = func() (all [NumOps][]*Algorithm) {
 
 	of(Alltoall, Alltoallv, Alltoallw)
 	add("linear", alltoallByLinear, model.linearAllgather, 0)
-	add("pairwise", alltoallByPairwise, model.ring, 0)
+	add("pairwise", alltoallByPairwise, model.pairwise, 0)
 	of(Alltoall)
 	add("bruck", alltoallByBruck, model.bruckAlltoall, holdsBlocks)
 

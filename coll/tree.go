@@ -115,10 +115,10 @@ func (g *group) treeGather(t tree, all *blocks, own region) {
 	g.endRound()
 }
 
-// treeReduce reduces src up the tree, in acc on members with children. It returns where the root's result is, which
-// is src in a group of one. It leaves open the round in which a leaf sends, so that a leaf can offer all its segments
-// at once.
-func (g *group) treeReduce(t tree, acc, src region) region {
+// treeSum reduces src up the tree, in acc on members with children. It returns where the root's result is, which is
+// src in a group of one. It leaves open the round in which a leaf sends, so that a leaf can offer all its segments at
+// once.
+func (g *group) treeSum(t tree, acc, src region) region {
 	t.children(false, func(sub span) {
 		g.recvReduce(sub.lo, acc, src)
 		g.endRound()
@@ -133,13 +133,19 @@ func (g *group) treeReduce(t tree, acc, src region) region {
 	return src
 }
 
-func (g *group) binomialBcast(root int, buf region) { g.treeBcast(g.tree(root, binomial), buf) }
-
-// binomialReduce leaves the result in the root's work.
-func (g *group) binomialReduce(root int, work, src region) {
-	if result := g.treeReduce(g.tree(root, binomial), work, src); g.me == root {
-		g.copy(work, result)
+// treeReduce is treeSum with the result always in the root's acc.
+func (g *group) treeReduce(t tree, acc, src region) {
+	if sum := g.treeSum(t, acc, src); t.isRoot() {
+		g.copy(acc, sum)
 	}
+}
+
+func bcastWithRadix(radix int) func(g *group, root int, buf region) {
+	return func(g *group, root int, buf region) { g.treeBcast(g.tree(root, radix), buf) }
+}
+
+func (g *group) binomialReduce(root int, work, src region) {
+	g.treeReduce(g.tree(root, binomial), work, src)
 	g.endRound()
 }
 
@@ -170,16 +176,13 @@ func scatterByTree(radix int) compiler {
 }
 
 func reduceByTree(radix int) compiler {
-	return func(g group, s *Shape) {
-		t := g.tree(s.Root, radix)
-		dst, src := s.vectors()
-		for w := range windows(src.n, g.whole(segmentBytes)) {
-			if t.isRoot() {
-				g.copy(dst.in(w), g.treeReduce(t, dst.in(w), src.in(w)))
-			} else {
-				g.treeReduce(t, scratch(0, w.n), src.in(w))
-			}
-		}
+	return func(g group, s *Shape) { g.reduceInSegments(g.tree(s.Root, radix), s) }
+}
+
+func (g *group) reduceInSegments(t tree, s *Shape) {
+	dst, src := s.vectors()
+	for w := range windows(src.n, g.whole(segmentBytes)) {
+		g.treeReduce(t, s.accumulator(dst, w), src.in(w))
 	}
 }
 
@@ -188,9 +191,7 @@ func allreduceByStar(g group, s *Shape) {
 	t := g.tree(0, flat)
 	dst, src := s.vectors()
 	for w := range windows(src.n, g.whole(segmentBytes)) {
-		if result := g.treeReduce(t, dst.in(w), src.in(w)); t.isRoot() {
-			g.copy(dst.in(w), result)
-		}
+		g.treeReduce(t, dst.in(w), src.in(w))
 		g.endRound()
 		g.treeBcast(t, dst.in(w))
 	}

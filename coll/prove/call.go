@@ -9,6 +9,7 @@ import (
 	"github.com/rondo-hpc/rondo/coll"
 	"github.com/rondo-hpc/rondo/nbc/schedule"
 	"github.com/rondo-hpc/rondo/nbc/schedule/check"
+	"github.com/rondo-hpc/rondo/nbc/schedule/cost"
 )
 
 // MaxSteps is the most steps that Compile makes for one job.
@@ -159,4 +160,9 @@ func (c *Call) Prove(a *coll.Algorithm) error {
 		return err
 	}
 	return check.Job(job, c.Spec())
+}
+
+// Machine returns the simulated machine with the call's hosts and fabric, and the parameters that selection assumes.
+func (c *Call) Machine() cost.Machine {
+	return cost.Machine{Network: cost.LogGP(c.Fabric.LogGP()), Hosts: c.Hosts, Local: cost.LogGP(coll.SharedMemory.LogGP())}
 }

@@ -1,4 +1,4 @@
-// Package schedule lists, prints, proves and draws schedules.
+// Package schedule lists, prints, proves, draws and costs schedules.
 package schedule
 
 import "github.com/spf13/cobra"
@@ -7,7 +7,7 @@ import "github.com/spf13/cobra"
 func Command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "schedule",
-		Short: "List, print, prove and draw schedules",
+		Short: "List, print, prove, draw and cost schedules",
 		Long: `Work with the schedules that collectives compile to. No job is started.
 
 A JOB is an operation (allreduce), which gets the algorithm that Rondo would
@@ -16,6 +16,6 @@ choose; an algorithm (allreduce/ring); or a file of schedules, as text or bytes
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(listCommand(), showCommand(), checkCommand(), drawCommand())
+	cmd.AddCommand(listCommand(), showCommand(), checkCommand(), drawCommand(), costCommand())
 	return cmd
 }

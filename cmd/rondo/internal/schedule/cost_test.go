@@ -1,0 +1,42 @@
+package schedule
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func runCost(input string, args ...string) (string, error) {
+	var out strings.Builder
+	cmd := Command()
+	cmd.SetIn(strings.NewReader(input))
+	cmd.SetOut(&out)
+	cmd.SetErr(&out)
+	cmd.SetArgs(args)
+	err := cmd.Execute()
+	return out.String(), err
+}
+
+func TestCostComparesAlgorithms(t *testing.T) {
+	out, err := runCost("", "cost", "barrier", "-n", "256", "--fabric", "infiniband")
+	require.NoError(t, err)
+	assert.True(t, strings.HasPrefix(out, "Simulation, not measurement"), out)
+	assert.Regexp(t, `barrier/dissemination +9.60 +8 +2048 +0 +0\n`, out, "8 rounds of L + 2o")
+	assert.Contains(t, out, "barrier/knomial*")
+	assert.NotContains(t, out, "barrier/hosts")
+}
+
+func TestCostOfAFile(t *testing.T) {
+	text, err := runCost("", "show", "barrier/dissemination", "-n", "4")
+	require.NoError(t, err)
+	out, err := runCost(text, "cost", "-", "--fabric", "ethernet")
+	require.NoError(t, err)
+	assert.Regexp(t, `"barrier/dissemination" +36.00 +2 +8 `, out)
+}
+
+func TestCostRefusesWhatItCannotModel(t *testing.T) {
+	_, err := runCost("", "cost", "barrier", "--crowded")
+	assert.ErrorContains(t, err, "cannot be simulated")
+}

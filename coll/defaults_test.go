@@ -1,0 +1,154 @@
+package coll_test
+
+import (
+	"flag"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rondo-hpc/rondo/coll"
+	"github.com/rondo-hpc/rondo/coll/prove"
+	"github.com/rondo-hpc/rondo/nbc/schedule/cost"
+)
+
+var sweep = flag.Bool("sweep", false, "prove and simulate more and larger jobs, which takes minutes")
+
+var fabrics = []coll.Fabric{coll.SharedMemory, coll.Ethernet, coll.InfiniBand}
+
+func load(t *testing.T, c prove.Call, a *coll.Algorithm) *cost.Job {
+	schedules, err := c.Compile(a)
+	require.NoError(t, err)
+	job, err := cost.Load(schedules)
+	require.NoError(t, err)
+	return job
+}
+
+func simulate(t *testing.T, c prove.Call, job *cost.Job) cost.Prediction {
+	p, err := job.Simulate(c.Machine())
+	require.NoError(t, err)
+	return p
+}
+
+// assertNearBest simulates every algorithm for a call on each fabric, and bounds the default's time.
+func assertNearBest(t *testing.T, c prove.Call, fabrics []coll.Fabric, bound float64) {
+	c.Elem, c.Commutative = 8, true
+	c.Counts = func(_, _ int) uint64 { return c.Count }
+	jobs := map[*coll.Algorithm]*cost.Job{}
+	for _, a := range coll.Algorithms(c.Op) {
+		if a.Supports(c.Shape(0)) {
+			jobs[a] = load(t, c, a)
+		}
+	}
+	for _, c.Fabric = range fabrics {
+		chosen := new(coll.Selector).Select(c.Shape(0))
+		seconds := simulate(t, c, jobs[chosen]).Seconds
+		for a, job := range jobs {
+			if a != chosen {
+				ratio := seconds / simulate(t, c, job).Seconds
+				assert.LessOrEqual(t, ratio, bound, "%d ranks, %d bytes, %v: %v against %s", c.Size, 8*c.Count, c.Fabric, chosen, a.Name)
+			}
+		}
+	}
+}
+
+// forEachCell visits operations that have a choice, with counts rising by a factor while the job stays small enough.
+func forEachCell(t *testing.T, sizes []int, factor uint64, test func(t *testing.T, c prove.Call)) {
+	for op := range coll.NumOps {
+		if len(coll.Algorithms(op)) == 1 {
+			continue
+		}
+		t.Run(op.String(), func(t *testing.T) {
+			t.Parallel()
+			for _, size := range sizes {
+				p := uint64(size)
+				most := min(4<<20, 1<<33/(p*p*p))
+				switch {
+				case op == coll.Barrier:
+					most = 1
+				case op == coll.Bcast || op == coll.Reduce:
+					most = 4 << 20
+				case op != coll.Allreduce && op != coll.Scan && op != coll.Exscan:
+					most = min(most, 4<<20/p)
+				}
+				for count := uint64(1); count <= most; count *= factor {
+					test(t, prove.Call{Op: op, Size: size, Count: count})
+				}
+			}
+		})
+	}
+}
+
+func TestDefaultsAreWithinTenPercentOfBestUnderModel(t *testing.T) {
+	sizes, factor := []int{2, 3, 4, 5, 6, 7, 8, 13, 16, 24, 32, 47, 64}, uint64(4)
+	if testing.Short() {
+		sizes, factor = []int{3, 8}, 64
+	} else if *sweep {
+		sizes, factor = append(sizes, 9, 10, 11, 12, 17, 20, 31, 33, 40, 55, 72, 100, 128, 256, 1000, 1024), 2
+	}
+	forEachCell(t, sizes, factor, func(t *testing.T, c prove.Call) { assertNearBest(t, c, fabrics, 1.1) })
+}
+
+// The estimates treat a placement coarsely, so the bound is looser.
+func TestDefaultsOnClustersAreWithinTwiceBestUnderModel(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	forEachCell(t, []int{8, 24}, 16, func(t *testing.T, c prove.Call) {
+		c.Hosts = place(c.Size, func(rank int) int { return rank / 4 })
+		assertNearBest(t, c, fabrics[1:], 2)
+	})
+}
+
+func TestHostAwareAlgorithmsCrossHostsLeast(t *testing.T) {
+	const size, hosts, n = 22, 4, 8000
+	least := map[string]uint64{
+		"bcast/hosts-binomial":         (hosts - 1) * n,
+		"bcast/hosts-knomial":          (hosts - 1) * n,
+		"reduce/hosts-binomial":        (hosts - 1) * n,
+		"allreduce/hosts-rabenseifner": 2 * (hosts - 1) * n,
+		"allgather/hosts-bruck":        (hosts - 1) * size * n,
+	}
+	for name, want := range least {
+		a := find(t, name)
+		c := prove.Call{Op: a.Op, Size: size, Root: 6, Elem: 8, Count: n / 8, Commutative: true, Fabric: coll.Ethernet}
+		c.Hosts = place(size, func(rank int) int { return rank % hosts })
+		assert.Equal(t, want, simulate(t, c, load(t, c, a)).Crossing, name)
+	}
+}
+
+// Every rank must pick the same algorithm, whatever it alone knows, and that algorithm must support the call.
+func TestSelectionIsSharedAndSupported(t *testing.T) {
+	var sel coll.Selector
+	for op := range coll.NumOps {
+		for _, size := range []int{1, 2, 7, 70} {
+			for _, count := range []uint64{0, 1, 1000, 1 << 20, 1 << 37} {
+				for way := range 24 {
+					c := prove.Call{
+						Op: op, Size: size, Root: size / 2, Elem: 8, Count: count, InPlace: inPlaces[2],
+						Commutative: way&1 != 0, Crowded: way&2 != 0, Fabric: fabrics[way/8],
+					}
+					if way&4 != 0 {
+						c.Hosts = place(size, placements[2])
+					}
+					a := sel.Select(c.Shape(0))
+					require.NoError(t, a.Unsupported(c.Shape(0)))
+					require.Same(t, a, sel.Select(c.Shape(size/2)))
+					require.Same(t, a, sel.Select(c.Shape(size-1)))
+				}
+			}
+		}
+	}
+}
+
+func TestSelectionAtTheExtremes(t *testing.T) {
+	var sel coll.Selector
+	s := coll.Shape{Op: coll.Allreduce, Size: 1 << 20, Elem: 1, Count: 8, Commutative: true, Fabric: coll.Ethernet}
+	assert.Equal(t, "doubling", sel.Select(&s).Name)
+	s.Size, s.Count = 64, math.MaxInt64
+	assert.True(t, slices.Contains([]string{"pairwise", "two-round", "ring", "rabenseifner"}, sel.Select(&s).Name))
+	s.Size, s.Count, s.Hosts = 4096, 8, place(4096, func(rank int) int { return rank &^ 63 })
+	assert.Equal(t, "hosts-doubling", sel.Select(&s).Name)
+}
