@@ -22,7 +22,8 @@ func (l *launch) joinPMI(ctx context.Context, ifc string) (*Job, error) {
 	}
 	defer conn.Close()
 	p := newPMI(conn)
-	defer p.interruptOn(ctx)()
+	p.interruptOn(ctx)
+	defer p.disarm()
 	if l.pmiID != "" {
 		l.rank, l.size = p.identify(l.pmiID)
 	}

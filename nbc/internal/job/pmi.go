@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -21,10 +22,11 @@ const maxPMILine = 2048
 // MPICH's mpiexec and Slurm's pmi2 plugin serve. Requests and replies are lines
 // of key=value words. After an error every call does nothing.
 type pmi struct {
-	conn  net.Conn
-	lines *bufio.Scanner
-	store string // the name of the job's key-value store
-	err   error
+	conn   net.Conn
+	lines  *bufio.Scanner
+	store  string // the name of the job's key-value store
+	err    error
+	disarm func()
 }
 
 func newPMI(conn net.Conn) *pmi {
@@ -52,9 +54,18 @@ func dialPMI(ctx context.Context, at string) (net.Conn, error) {
 // that something else in this process may own.
 var notOurs *os.File //nolint:unused // It is only there to be reachable.
 
-// interruptOn makes calls fail once ctx ends.
-func (p *pmi) interruptOn(ctx context.Context) (stop func() bool) {
-	return context.AfterFunc(ctx, func() { _ = p.conn.SetDeadline(time.Unix(1, 0)) })
+// interruptOn makes calls fail once ctx ends, until p.disarm.
+func (p *pmi) interruptOn(ctx context.Context) {
+	interrupted := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		_ = p.conn.SetDeadline(time.Unix(1, 0))
+		close(interrupted)
+	})
+	p.disarm = sync.OnceFunc(func() {
+		if !stop() {
+			<-interrupted
+		}
+	})
 }
 
 // call sends a request in one write, as Slurm requires, and returns the reply.
@@ -165,6 +176,7 @@ func (p *pmi) rollCall(self, size int) error {
 
 // overtime returns a client for a few last words after the context has ended.
 func (p *pmi) overtime() *pmi {
+	p.disarm()
 	last := newPMI(p.conn)
 	last.store, last.err = p.store, p.conn.SetDeadline(time.Now().Add(linger))
 	return last
