@@ -88,6 +88,7 @@ func (p *directPath) attach(c *connection) (verbs.QueuePair, error) {
 		if err != nil {
 			return nil, err
 		}
+		register.Dedicate() // it belongs to this context, which one goroutine at a time uses
 		p.registers[q.register] = register
 	}
 	p.blueFlame = register.BlueFlame()

@@ -49,6 +49,20 @@ const (
 	asNobody  = " setpriv --reuid=65534 --regid=65534 --clear-groups "
 )
 
+// twoHosts leaves the transports to the job. A network namespace stands in for a
+// second host, so ranks 0 and 1 share memory and reach rank 2 by RDMA.
+const twoHosts = `set -e
+ip netns add far
+ip link add near type veth peer name far netns far
+ip address add 192.0.2.1/24 dev near && ip link set near up
+ip -n far address add 192.0.2.2/24 dev far && ip -n far link set far up
+export RONDO_SIZE=3 RONDO_ADDR=192.0.2.1:20000 RONDO_SECRET=$(cat /proc/sys/kernel/random/uuid)
+rank="checked -largest 1048576 -largest-made 1048576"
+RONDO_RANK=0 $rank &
+RONDO_RANK=1 $rank &
+RONDO_RANK=2 ip netns exec far $rank
+wait`
+
 func inGuest(t *testing.T) {
 	t.Chdir("/run")
 	t.Run("Info", func(t *testing.T) {
@@ -70,6 +84,11 @@ func inGuest(t *testing.T) {
 			assert.Equal(t, unready, counter(t, "send_rnr_err"), "a message came before its receive")
 		})
 	}
+	t.Run("AutoBetweenHosts", func(t *testing.T) {
+		packets := counter(t, "sent_pkts")
+		assert.Equal(t, 3, strings.Count(succeeds(t, twoHosts), "cases were right"))
+		assert.Greater(t, counter(t, "sent_pkts")-packets, 2<<20/4096, "the data went some other way")
+	})
 	t.Run("Bench", func(t *testing.T) { succeeds(t, overVerbs+"rondo run -n 2 rondo bench") })
 	t.Run("KilledRank", func(t *testing.T) {
 		out := fails(t, overVerbs+"rondo run -n 3 checked -kill 1")

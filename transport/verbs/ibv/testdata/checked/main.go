@@ -77,6 +77,7 @@ func cases(ranks int) (all []oracle.Case) {
 			large(coll.Alltoall, min(bytes/ranks, 1<<20))
 		}
 		large(coll.Allreduce, min(bytes, 4<<20))
+		large(coll.Scatter, bytes/ranks) // whole blocks, which may exceed the port's largest message
 		large(coll.Bcast, bytes)
 	}
 	return all
