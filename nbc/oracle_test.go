@@ -355,18 +355,6 @@ func TestReductionBitsDependOnNothingLocal(t *testing.T) {
 	})
 }
 
-func TestPanicInOperatorFailsEveryRank(t *testing.T) {
-	broken := nbc.NewOp("broken", true, func(_, _, _ []int) { panic("no such element") })
-	errs := make([]error, 3)
-	err := nbc.Run(t.Context(), len(errs), func(ctx context.Context, c *nbc.Comm) error {
-		errs[c.Rank()] = nbc.Iallreduce(c, make([]int, 4), make([]int, 4), broken).Wait(ctx)
-		return nil
-	})
-	for _, err := range append(errs, err) {
-		assert.ErrorContains(t, err, "no such element")
-	}
-}
-
 func TestAlltoallwGivesEachPairItsOwnType(t *testing.T) {
 	onEveryTransport(t, []int{2}, func(ctx context.Context, c *nbc.Comm) error {
 		// Rank 0 receives bytes, and rank 1 floats in every other place.

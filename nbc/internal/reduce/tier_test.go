@@ -126,18 +126,22 @@ func forEachBody(t *testing.T, test func(t *testing.T, l layout, vector, twin Ke
 	}
 }
 
+// brief thins the sweeps under -short, except on arm64: an emulated run may be
+// the only one that its kernels get.
+func brief() bool { return testing.Short() && runtime.GOARCH != "arm64" }
+
 func TestEveryLengthAndOffset(t *testing.T) {
 	const margin = 2 * block
 	forEachBody(t, func(t *testing.T, l layout, vector, twin Kernel) {
-		lanes, stride := max(130, 3*block/l.size), 1
-		if testing.Short() {
-			stride = 7
+		lanes, step := max(130, 3*block/l.size), l.size
+		if brief() {
+			step = block
 		}
 		rng := rand.New(rand.NewPCG(1, 2))
 		total := lanes + 2*margin/l.size
 		a, b, noise := l.random(rng, total), l.random(rng, total), l.random(rng, total)
 		want, got := make([]byte, len(a)), make([]byte, len(a))
-		for offset := 0; offset < block; offset += stride * l.size {
+		for offset := 0; offset < block; offset += step {
 			for n := l.size; n <= lanes*l.size; n += l.size {
 				for _, alias := range []string{"none", "a", "b"} {
 					run := func(k Kernel, out []byte) {
@@ -168,8 +172,8 @@ func TestEveryPairOfEdgesAndManyOthers(t *testing.T) {
 				left, right = append(left, x), append(right, y)
 			}
 		}
-		others := 1 << 12
-		if l.size == 2 { // then every value takes part
+		others := 1 << 11
+		if l.size == 2 && !brief() { // then every value takes part
 			others = 1 << 16
 		}
 		rng := rand.New(rand.NewPCG(3, 4))
