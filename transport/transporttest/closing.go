@@ -19,10 +19,10 @@ func (s suite) peerCloses(t *testing.T) {
 	r, link := ranks[0], ranks[0].stream(2)
 	r.fallAsleep()
 	require.NoError(t, ranks[2].Close())
-	err := r.pollThroughErrors(settle)
+	err := r.pollThroughErrors()
 	for try := 0; try < 3 && err == nil; try++ {
 		link.trySend(link.Limits().Body)
-		err = r.pollThroughErrors(settle)
+		err = r.pollThroughErrors()
 	}
 	if err == nil {
 		return

@@ -52,7 +52,7 @@ func (s suite) bodySizes(t *testing.T) {
 			r.exchange([]int{size}, link)
 		}
 		require.Equal(r, limits, link.Limits())
-		r.pollFor(settle)
+		r.pollAWhile()
 		_, _, ok := link.Peek()
 		require.False(r, ok, "a frame that nobody sent")
 	})
@@ -147,7 +147,7 @@ func (s suite) simultaneousFirstUse(t *testing.T) {
 // fill sends until the link stays full, although its peer polls.
 func (s *stream) fill(size int) {
 	const tooMuch = 256 << 20
-	for before := -1; s.sent > before; s.rank.pollFor(settle) {
+	for before := -1; s.sent > before; s.rank.pollAWhile() {
 		before = s.sent
 		for s.trySend(size) {
 			if s.sent > tooMuch/(size+24) {

@@ -136,8 +136,8 @@ func (s suite) withdraw(t *testing.T) {
 }
 
 // pollThroughErrors turns a transport whose peer has revoked or closed.
-func (r *Rank) pollThroughErrors(d time.Duration) (err error) {
-	for start := time.Now(); err == nil && time.Since(start) < d; time.Sleep(settle / 100) {
+func (r *Rank) pollThroughErrors() (err error) {
+	for start := time.Now(); err == nil && time.Since(start) < settle; time.Sleep(settle / 100) {
 		r.Flush()
 		_, err = r.Poll()
 	}
@@ -185,7 +185,7 @@ func (s suite) revokeAdvertised(t *testing.T) {
 		if ok && !underWay {
 			ok = sender.placer().Place(1, token, src)
 		}
-		_ = sender.pollThroughErrors(settle) // the sender may or may not learn of it
+		_ = sender.pollThroughErrors() // the sender may or may not learn of it
 		receiver.requireBytes(make([]byte, len(dst)), dst, "revoked destination", 1)
 		return ok
 	})
@@ -201,7 +201,7 @@ func (s suite) revokePlaced(t *testing.T) {
 		}
 		sender.Revoke()
 		clear(src)
-		_ = receiver.pollThroughErrors(settle) // failing is one right answer
+		_ = receiver.pollThroughErrors() // failing is one right answer
 		if _, placed := receiver.placer().Placed(); placed {
 			receiver.requireBytes(payload(0, len(dst)), dst, "after its source was revoked, destination", 1)
 		}

@@ -197,10 +197,10 @@ func (r *Rank) arm() bool {
 	return r.Arm()
 }
 
-// pollFor turns the transport for a while.
-func (r *Rank) pollFor(d time.Duration) {
+// pollAWhile turns the transport until things have settled.
+func (r *Rank) pollAWhile() {
 	over := make(chan struct{})
-	time.AfterFunc(d, func() { close(over) })
+	time.AfterFunc(settle, func() { close(over) })
 	r.pollUntil(over)
 }
 

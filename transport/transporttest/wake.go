@@ -46,11 +46,11 @@ func (s suite) frameBeforeArm(t *testing.T) {
 		if r.ID == 0 {
 			r.pollUntil(polled)
 			link.send(8)
-			r.pollFor(settle)
+			r.pollAWhile()
 			close(sent)
 			return
 		}
-		r.pollFor(settle)
+		r.pollAWhile()
 		close(polled)
 		r.idleUntil(sent)
 		if r.arm() {
@@ -98,7 +98,7 @@ func (s suite) useWhileArmed(t *testing.T) {
 func (s suite) idleUsesNoCPU(t *testing.T) {
 	const window = 100 * time.Millisecond
 	ranks := s.connected(t)
-	Each(ranks, func(r *Rank) { r.pollFor(settle) })
+	Each(ranks, func(r *Rank) { r.pollAWhile() })
 	for _, r := range ranks {
 		r.fallAsleep()
 	}
