@@ -60,13 +60,6 @@ func main() {
 }
 
 func cases(ranks int) (all []oracle.Case) {
-	for op := range coll.NumOps {
-		for _, bytes := range []int{0, 24, 3000, 100_000} {
-			k := oracle.Draw(uint64(len(all)), ranks, 0)
-			k.Op, k.Count = op, bytes/k.Element.Size()
-			all = append(all, k)
-		}
-	}
 	for made, bytes := range []int{*largest, *largestMade} {
 		large := func(op coll.Op, bytes int) {
 			all = append(all, oracle.Case{
@@ -79,6 +72,13 @@ func cases(ranks int) (all []oracle.Case) {
 		large(coll.Allreduce, min(bytes, 4<<20))
 		large(coll.Scatter, bytes/ranks) // whole blocks, which may exceed the port's largest message
 		large(coll.Bcast, bytes)
+	}
+	for op := range coll.NumOps {
+		for _, bytes := range []int{0, 24, 3000, 100_000} {
+			k := oracle.Draw(uint64(len(all)), ranks, 0)
+			k.Op, k.Count = op, bytes/k.Element.Size()
+			all = append(all, k)
+		}
 	}
 	return all
 }
