@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/rondo-hpc/rondo/transport"
 	"github.com/rondo-hpc/rondo/transport/verbs"
@@ -15,16 +16,15 @@ import (
 // device is an open port. Its methods set up and tear down; its path moves data.
 type device struct {
 	path
-	needs   verbs.Needs // Inline falls to what the device accepts
-	port    port
-	gid     cGIDEntry
-	ctx     *cContext
-	pd      uintptr
-	qpPD    uintptr // pd, or a parent domain over it
-	cq      uintptr
-	events  *events
-	regions map[*cMR]*runtime.Pinner
-	undo    []func() error // run backwards by Close
+	needs  verbs.Needs // Inline falls to what the device accepts
+	port   port
+	gid    cGIDEntry
+	ctx    *cContext
+	pd     uintptr
+	qpPD   uintptr // pd, or a parent domain over it
+	cq     uintptr
+	events *events
+	undo   []func() error // run backwards by Close
 }
 
 // path is a way to post and poll: ours for mlx5, or the provider's.
@@ -69,7 +69,7 @@ func (w wish) open(adapters []adapter, needs verbs.Needs) (*device, error) {
 		return nil, fmt.Errorf("a job this large needs a queue of %d completions, and %s allows %d: "+
 			"use fewer ranks, or RONDO_TRANSPORT=tcp", needs.Completions, c.adapter.name, most)
 	}
-	d := &device{needs: needs, port: c.port, gid: c.gid, regions: map[*cMR]*runtime.Pinner{}}
+	d := &device{needs: needs, port: c.port, gid: c.gid}
 	if err := d.setUp(c.adapter); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
@@ -121,6 +121,10 @@ func (d *device) Port() verbs.Port {
 	return verbs.Port{Address: r.encode(), Network: r.network(), MaxMessage: int(d.port.maxMessage), LockLimit: memlock()}
 }
 
+// livePinners keeps every registered buffer, even one whose device was dropped
+// without releasing it. The adapter may still write there.
+var livePinners sync.Map
+
 func (d *device) Register(buf []byte, writable bool) (verbs.Region, error) {
 	var access int32
 	if writable {
@@ -135,13 +139,13 @@ func (d *device) Register(buf []byte, writable bool) (verbs.Region, error) {
 		pinner.Unpin()
 		return verbs.Region{}, explain(fmt.Sprintf("registering %s with %s", size(uint64(len(buf))), d.port), err)
 	}
-	d.regions[mr] = pinner
+	livePinners.Store(pinner, nil)
 	return verbs.Region{LocalKey: mr.lkey, RemoteKey: mr.rkey, Release: func() error {
 		if err := lib.deregister(mr).wrap("deregistering memory"); err != nil {
-			return err // and it stays pinned, since the device may still write it
+			return err
 		}
 		pinner.Unpin()
-		delete(d.regions, mr)
+		livePinners.Delete(pinner)
 		return nil
 	}}, nil
 }

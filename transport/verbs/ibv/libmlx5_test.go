@@ -208,7 +208,7 @@ func TestNeitherPathAllocates(t *testing.T) {
 			}
 			s.complete(t, 0, entry{kind: entrySent, counter: send})
 			s.complete(t, 0, entry{kind: entryReceived, counter: receive})
-		}), s.path.String())
+		}), s.String())
 	}
 }
 
