@@ -52,10 +52,11 @@ func (t *endpoint) Link(peer int) (transport.Link, error) {
 	return &t.links[peer], nil
 }
 
-// fail keeps the first error.
+// fail keeps the first error. Send and Flush can meet one while Poll's caller sleeps.
 func (t *endpoint) fail(err error) {
-	if t.failure == nil {
+	if err != nil && t.failure == nil {
 		t.failure = err
+		t.inbox.wake()
 	}
 }
 
@@ -124,7 +125,7 @@ func (t *endpoint) Revoke() {
 		t.links[peer].releaseMemory()
 	}
 	t.byNumber, t.dirty = nil, nil
-	t.fail(errors.New("the RDMA transport is closed"))
+	t.failure = errors.New("the RDMA transport is closed")
 }
 
 // drain waits until the device has given back all that halted links posted.

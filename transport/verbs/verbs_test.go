@@ -215,6 +215,25 @@ func TestSixtyFourRanksFitEightMiB(t *testing.T) {
 	assert.ErrorContains(t, err, "memlock")
 }
 
+func TestFailureToConnectWakesTheSleeper(t *testing.T) {
+	const limit = 4 << 20
+	fabric, woken := model.New(model.Options{LockLimit: limit}), false
+	r := transporttest.Open(t, func(ctx context.Context, cfg transport.Config) (transport.Transport, error) {
+		if cfg.Rank == 0 {
+			cfg.Wake = func() { woken = true }
+		}
+		return fabric.Open(ctx, cfg)
+	}, 2, goroutines)[0]
+	_, err := r.Transport.(transport.Pinner).Pin(make([]byte, limit-256<<10))
+	require.NoError(t, err)
+	require.True(t, r.Arm())
+	require.False(t, r.To(1).Send(transport.Header{}, nil))
+	assert.True(t, woken)
+	_, err = r.Poll()
+	assert.ErrorContains(t, err, "pinning buffers for rank 1")
+	assert.ErrorContains(t, err, "memlock")
+}
+
 type elsewhere struct{ verbs.Device }
 
 func (d elsewhere) Port() verbs.Port {

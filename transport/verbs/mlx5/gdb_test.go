@@ -28,7 +28,6 @@ func debug(t *testing.T, emulator string, args ...string) *debugger {
 	require.NoError(t, err)
 	socket := filepath.Join(dir, "socket")
 	cmd := exec.CommandContext(t.Context(), emulator, append([]string{"-g", socket}, args...)...)
-	cmd.Env = append(os.Environ(), "GODEBUG=asyncpreemptoff=1")
 	require.NoError(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = cmd.Wait() // the end of the context killed it

@@ -30,14 +30,15 @@ type effect struct {
 
 type cpu struct {
 	arch, emulator, model string
-	pc                    int // its place among GDB's registers
+	pc                    int    // its place among GDB's registers
+	ret                   string // the return instruction
 	orderedStores         bool
 	decode                func(t *testing.T, code []byte, registers []uint64) effect
 }
 
 var cpus = []cpu{
-	{"amd64", "qemu-x86_64", "Nehalem", 16, true, decodeAMD64}, // x86asm knows little of AVX
-	{"arm64", "qemu-aarch64", "max", 32, false, decodeARM64},   // without LSE, a stepped lock retries for ever
+	{"amd64", "qemu-x86_64", "Nehalem", 16, "\xc3", true, decodeAMD64},           // x86asm knows little of AVX
+	{"arm64", "qemu-aarch64", "max", 32, "\xc0\x03\x5f\xd6", false, decodeARM64}, // without LSE, a stepped lock retries for ever
 }
 
 func decodeAMD64(t *testing.T, code []byte, registers []uint64) effect {
@@ -105,6 +106,14 @@ func (c cpu) traces(t *testing.T, goflags string) (all [][]model.Access) {
 		at[s.Name] = s.Value
 	}
 
+	// A stepped goroutine is so slow that the runtime would never stop preempting it.
+	image, err := os.ReadFile(probe)
+	require.NoError(t, err)
+	require.Contains(t, at, "runtime.preemptone")
+	text := file.Section(".text")
+	copy(image[at["runtime.preemptone"]-text.Addr+text.Offset:], c.ret)
+	require.NoError(t, os.WriteFile(probe, image, 0o700))
+
 	d := debug(t, emulator, "-cpu", c.model, probe)
 	for send := range uint64(5) {
 		var trace []model.Access
@@ -114,7 +123,7 @@ func (c cpu) traces(t *testing.T, goflags string) (all [][]model.Access) {
 			if r[c.pc] == at["main.end"] {
 				break
 			}
-			require.Less(t, steps, 10_000, "Ring does not return")
+			require.Less(t, steps, 1000, "Ring does not return")
 			e := c.decode(t, d.read("m%x,f", r[c.pc]), r)
 			switch offset := e.address - at["main.register"]; {
 			case e.fence:

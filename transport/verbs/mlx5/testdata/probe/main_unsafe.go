@@ -14,11 +14,6 @@ var (
 	record   [1]uint64
 )
 
-// A pinned goroutine is not descheduled, however slowly it is stepped.
-//
-//go:linkname procPin runtime.procPin
-func procPin() int
-
 //go:noinline
 func begin() {}
 
@@ -43,7 +38,6 @@ func main() {
 		Register:      must(mlx5.NewRegister((*[512]byte)(unsafe.Pointer(&register))[:], 256, true)),
 	}))
 	payload := make([]byte, 256)
-	procPin()
 	for _, n := range []int{0, 44, 108, 172, 236} {
 		q.Post(&verbs.Request{Op: verbs.Send, Inline: payload[:n]})
 		begin()
