@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
@@ -194,6 +195,9 @@ func sameCompletion(t *testing.T, got verbs.Completion, gotIndex uint16, want ve
 }
 
 func TestNeitherPathAllocates(t *testing.T) {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("under the race detector, purego's sync.Pool drops its items at random")
+	}
 	useFakeKernel(t)
 	for _, library := range []bool{false, true} {
 		s := newSide(t, library, 4)
