@@ -12,14 +12,22 @@ var neon = bodies{
 		{Sum, Uint32}:     sumInt32NEON,
 		{Sum, Int64}:      sumInt64NEON,
 		{Sum, Uint64}:     sumInt64NEON,
+		{Sum, Float16}:    sumFloat16NEON,
+		{Sum, BFloat16}:   sumBFloat16NEON,
 		{Sum, Float32}:    sumFloat32NEON,
 		{Sum, Complex64}:  sumFloat32NEON,
 		{Sum, Float64}:    sumFloat64NEON,
 		{Sum, Complex128}: sumFloat64NEON,
+		{Prod, Float16}:   prodFloat16NEON,
+		{Prod, BFloat16}:  prodBFloat16NEON,
 		{Prod, Float32}:   prodFloat32NEON,
 		{Prod, Float64}:   prodFloat64NEON,
+		{Min, Float16}:    minFloat16NEON,
+		{Min, BFloat16}:   minBFloat16NEON,
 		{Min, Float32}:    minFloat32NEON,
 		{Min, Float64}:    minFloat64NEON,
+		{Max, Float16}:    maxFloat16NEON,
+		{Max, BFloat16}:   maxBFloat16NEON,
 		{Max, Float32}:    maxFloat32NEON,
 		{Max, Float64}:    maxFloat64NEON,
 		{And, Bool}:       andBitsNEON,
@@ -51,6 +59,8 @@ var neon = bodies{
 		{Xor, Uint64}:     xorBitsNEON,
 	},
 	divide: map[Type]divideBody{
+		Float16:    divideFloat16NEON,
+		BFloat16:   divideBFloat16NEON,
 		Float32:    divideFloat32NEON,
 		Complex64:  divideFloat32NEON,
 		Float64:    divideFloat64NEON,
@@ -71,10 +81,22 @@ func sumInt32NEON(dst, a, b *byte, n int)
 func sumInt64NEON(dst, a, b *byte, n int)
 
 //go:noescape
+func sumFloat16NEON(dst, a, b *byte, n int)
+
+//go:noescape
+func sumBFloat16NEON(dst, a, b *byte, n int)
+
+//go:noescape
 func sumFloat32NEON(dst, a, b *byte, n int)
 
 //go:noescape
 func sumFloat64NEON(dst, a, b *byte, n int)
+
+//go:noescape
+func prodFloat16NEON(dst, a, b *byte, n int)
+
+//go:noescape
+func prodBFloat16NEON(dst, a, b *byte, n int)
 
 //go:noescape
 func prodFloat32NEON(dst, a, b *byte, n int)
@@ -83,10 +105,22 @@ func prodFloat32NEON(dst, a, b *byte, n int)
 func prodFloat64NEON(dst, a, b *byte, n int)
 
 //go:noescape
+func minFloat16NEON(dst, a, b *byte, n int)
+
+//go:noescape
+func minBFloat16NEON(dst, a, b *byte, n int)
+
+//go:noescape
 func minFloat32NEON(dst, a, b *byte, n int)
 
 //go:noescape
 func minFloat64NEON(dst, a, b *byte, n int)
+
+//go:noescape
+func maxFloat16NEON(dst, a, b *byte, n int)
+
+//go:noescape
+func maxBFloat16NEON(dst, a, b *byte, n int)
 
 //go:noescape
 func maxFloat32NEON(dst, a, b *byte, n int)
@@ -102,6 +136,12 @@ func orBitsNEON(dst, a, b *byte, n int)
 
 //go:noescape
 func xorBitsNEON(dst, a, b *byte, n int)
+
+//go:noescape
+func divideFloat16NEON(dst *byte, n int, by float64)
+
+//go:noescape
+func divideBFloat16NEON(dst *byte, n int, by float64)
 
 //go:noescape
 func divideFloat32NEON(dst *byte, n int, by float64)

@@ -12,10 +12,10 @@ TEXT ·sumInt8NEON(SB), NOSPLIT, $0-32
 loop:
 	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
-	WORD   $0x4e248400 // V0 = Sum(V0, V4)
-	WORD   $0x4e258421 // V1 = Sum(V1, V5)
-	WORD   $0x4e268442 // V2 = Sum(V2, V6)
-	WORD   $0x4e278463 // V3 = Sum(V3, V7)
+	WORD   $0x4e248400 // Sum V0 into V0
+	WORD   $0x4e258421 // Sum V1 into V1
+	WORD   $0x4e268442 // Sum V2 into V2
+	WORD   $0x4e278463 // Sum V3 into V3
 	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
 	SUBS   $64, R3
 	BNE    loop
@@ -31,10 +31,10 @@ TEXT ·sumInt16NEON(SB), NOSPLIT, $0-32
 loop:
 	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
-	WORD   $0x4e648400 // V0 = Sum(V0, V4)
-	WORD   $0x4e658421 // V1 = Sum(V1, V5)
-	WORD   $0x4e668442 // V2 = Sum(V2, V6)
-	WORD   $0x4e678463 // V3 = Sum(V3, V7)
+	WORD   $0x4e648400 // Sum V0 into V0
+	WORD   $0x4e658421 // Sum V1 into V1
+	WORD   $0x4e668442 // Sum V2 into V2
+	WORD   $0x4e678463 // Sum V3 into V3
 	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
 	SUBS   $64, R3
 	BNE    loop
@@ -50,10 +50,10 @@ TEXT ·sumInt32NEON(SB), NOSPLIT, $0-32
 loop:
 	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
-	WORD   $0x4ea48400 // V0 = Sum(V0, V4)
-	WORD   $0x4ea58421 // V1 = Sum(V1, V5)
-	WORD   $0x4ea68442 // V2 = Sum(V2, V6)
-	WORD   $0x4ea78463 // V3 = Sum(V3, V7)
+	WORD   $0x4ea48400 // Sum V0 into V0
+	WORD   $0x4ea58421 // Sum V1 into V1
+	WORD   $0x4ea68442 // Sum V2 into V2
+	WORD   $0x4ea78463 // Sum V3 into V3
 	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
 	SUBS   $64, R3
 	BNE    loop
@@ -69,10 +69,132 @@ TEXT ·sumInt64NEON(SB), NOSPLIT, $0-32
 loop:
 	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
-	WORD   $0x4ee48400 // V0 = Sum(V0, V4)
-	WORD   $0x4ee58421 // V1 = Sum(V1, V5)
-	WORD   $0x4ee68442 // V2 = Sum(V2, V6)
-	WORD   $0x4ee78463 // V3 = Sum(V3, V7)
+	WORD   $0x4ee48400 // Sum V0 into V0
+	WORD   $0x4ee58421 // Sum V1 into V1
+	WORD   $0x4ee68442 // Sum V2 into V2
+	WORD   $0x4ee78463 // Sum V3 into V3
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	SUBS   $64, R3
+	BNE    loop
+	RET
+
+// func sumFloat16NEON(dst, a, b *byte, n int)
+TEXT ·sumFloat16NEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+24(FP), R3
+
+loop:
+	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
+	WORD   $0x0e217810 // widen V0 into V16
+	WORD   $0x0e217892 // widen V4 into V18
+	WORD   $0x4e32d610 // Sum V16 into V16
+	WORD   $0x4e217811 // widen V0 into V17
+	WORD   $0x4e217892 // widen V4 into V18
+	WORD   $0x4e32d631 // Sum V17 into V17
+	WORD   $0x0e216a00 // narrow V16 into V0
+	WORD   $0x4e216a20 // narrow V17 into V0
+	WORD   $0x0e217830 // widen V1 into V16
+	WORD   $0x0e2178b2 // widen V5 into V18
+	WORD   $0x4e32d610 // Sum V16 into V16
+	WORD   $0x4e217831 // widen V1 into V17
+	WORD   $0x4e2178b2 // widen V5 into V18
+	WORD   $0x4e32d631 // Sum V17 into V17
+	WORD   $0x0e216a01 // narrow V16 into V1
+	WORD   $0x4e216a21 // narrow V17 into V1
+	WORD   $0x0e217850 // widen V2 into V16
+	WORD   $0x0e2178d2 // widen V6 into V18
+	WORD   $0x4e32d610 // Sum V16 into V16
+	WORD   $0x4e217851 // widen V2 into V17
+	WORD   $0x4e2178d2 // widen V6 into V18
+	WORD   $0x4e32d631 // Sum V17 into V17
+	WORD   $0x0e216a02 // narrow V16 into V2
+	WORD   $0x4e216a22 // narrow V17 into V2
+	WORD   $0x0e217870 // widen V3 into V16
+	WORD   $0x0e2178f2 // widen V7 into V18
+	WORD   $0x4e32d610 // Sum V16 into V16
+	WORD   $0x4e217871 // widen V3 into V17
+	WORD   $0x4e2178f2 // widen V7 into V18
+	WORD   $0x4e32d631 // Sum V17 into V17
+	WORD   $0x0e216a03 // narrow V16 into V3
+	WORD   $0x4e216a23 // narrow V17 into V3
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	SUBS   $64, R3
+	BNE    loop
+	RET
+
+// func sumBFloat16NEON(dst, a, b *byte, n int)
+TEXT ·sumBFloat16NEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVW $1, R4
+	VDUP R4, V30.S4
+	MOVW $0x7fff, R4
+	VDUP R4, V31.S4
+
+loop:
+	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
+	WORD   $0x2e613810 // widen V0 into V16
+	WORD   $0x2e613892 // widen V4 into V18
+	WORD   $0x4e32d610 // Sum V16 into V16
+	WORD   $0x6e613811 // widen V0 into V17
+	WORD   $0x6e613892 // widen V4 into V18
+	WORD   $0x4e32d631 // Sum V17 into V17
+	VUSHR  $16, V16.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V16.S4, V16.S4
+	WORD   $0x0e7f4200 // narrow V16 into V0
+	VUSHR  $16, V17.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V17.S4, V17.S4
+	WORD   $0x4e7f4220 // narrow V17 into V0
+	WORD   $0x2e613830 // widen V1 into V16
+	WORD   $0x2e6138b2 // widen V5 into V18
+	WORD   $0x4e32d610 // Sum V16 into V16
+	WORD   $0x6e613831 // widen V1 into V17
+	WORD   $0x6e6138b2 // widen V5 into V18
+	WORD   $0x4e32d631 // Sum V17 into V17
+	VUSHR  $16, V16.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V16.S4, V16.S4
+	WORD   $0x0e7f4201 // narrow V16 into V1
+	VUSHR  $16, V17.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V17.S4, V17.S4
+	WORD   $0x4e7f4221 // narrow V17 into V1
+	WORD   $0x2e613850 // widen V2 into V16
+	WORD   $0x2e6138d2 // widen V6 into V18
+	WORD   $0x4e32d610 // Sum V16 into V16
+	WORD   $0x6e613851 // widen V2 into V17
+	WORD   $0x6e6138d2 // widen V6 into V18
+	WORD   $0x4e32d631 // Sum V17 into V17
+	VUSHR  $16, V16.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V16.S4, V16.S4
+	WORD   $0x0e7f4202 // narrow V16 into V2
+	VUSHR  $16, V17.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V17.S4, V17.S4
+	WORD   $0x4e7f4222 // narrow V17 into V2
+	WORD   $0x2e613870 // widen V3 into V16
+	WORD   $0x2e6138f2 // widen V7 into V18
+	WORD   $0x4e32d610 // Sum V16 into V16
+	WORD   $0x6e613871 // widen V3 into V17
+	WORD   $0x6e6138f2 // widen V7 into V18
+	WORD   $0x4e32d631 // Sum V17 into V17
+	VUSHR  $16, V16.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V16.S4, V16.S4
+	WORD   $0x0e7f4203 // narrow V16 into V3
+	VUSHR  $16, V17.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V17.S4, V17.S4
+	WORD   $0x4e7f4223 // narrow V17 into V3
 	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
 	SUBS   $64, R3
 	BNE    loop
@@ -88,10 +210,10 @@ TEXT ·sumFloat32NEON(SB), NOSPLIT, $0-32
 loop:
 	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
-	WORD   $0x4e24d400 // V0 = Sum(V0, V4)
-	WORD   $0x4e25d421 // V1 = Sum(V1, V5)
-	WORD   $0x4e26d442 // V2 = Sum(V2, V6)
-	WORD   $0x4e27d463 // V3 = Sum(V3, V7)
+	WORD   $0x4e24d400 // Sum V0 into V0
+	WORD   $0x4e25d421 // Sum V1 into V1
+	WORD   $0x4e26d442 // Sum V2 into V2
+	WORD   $0x4e27d463 // Sum V3 into V3
 	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
 	SUBS   $64, R3
 	BNE    loop
@@ -107,10 +229,132 @@ TEXT ·sumFloat64NEON(SB), NOSPLIT, $0-32
 loop:
 	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
-	WORD   $0x4e64d400 // V0 = Sum(V0, V4)
-	WORD   $0x4e65d421 // V1 = Sum(V1, V5)
-	WORD   $0x4e66d442 // V2 = Sum(V2, V6)
-	WORD   $0x4e67d463 // V3 = Sum(V3, V7)
+	WORD   $0x4e64d400 // Sum V0 into V0
+	WORD   $0x4e65d421 // Sum V1 into V1
+	WORD   $0x4e66d442 // Sum V2 into V2
+	WORD   $0x4e67d463 // Sum V3 into V3
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	SUBS   $64, R3
+	BNE    loop
+	RET
+
+// func prodFloat16NEON(dst, a, b *byte, n int)
+TEXT ·prodFloat16NEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+24(FP), R3
+
+loop:
+	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
+	WORD   $0x0e217810 // widen V0 into V16
+	WORD   $0x0e217892 // widen V4 into V18
+	WORD   $0x6e32de10 // Prod V16 into V16
+	WORD   $0x4e217811 // widen V0 into V17
+	WORD   $0x4e217892 // widen V4 into V18
+	WORD   $0x6e32de31 // Prod V17 into V17
+	WORD   $0x0e216a00 // narrow V16 into V0
+	WORD   $0x4e216a20 // narrow V17 into V0
+	WORD   $0x0e217830 // widen V1 into V16
+	WORD   $0x0e2178b2 // widen V5 into V18
+	WORD   $0x6e32de10 // Prod V16 into V16
+	WORD   $0x4e217831 // widen V1 into V17
+	WORD   $0x4e2178b2 // widen V5 into V18
+	WORD   $0x6e32de31 // Prod V17 into V17
+	WORD   $0x0e216a01 // narrow V16 into V1
+	WORD   $0x4e216a21 // narrow V17 into V1
+	WORD   $0x0e217850 // widen V2 into V16
+	WORD   $0x0e2178d2 // widen V6 into V18
+	WORD   $0x6e32de10 // Prod V16 into V16
+	WORD   $0x4e217851 // widen V2 into V17
+	WORD   $0x4e2178d2 // widen V6 into V18
+	WORD   $0x6e32de31 // Prod V17 into V17
+	WORD   $0x0e216a02 // narrow V16 into V2
+	WORD   $0x4e216a22 // narrow V17 into V2
+	WORD   $0x0e217870 // widen V3 into V16
+	WORD   $0x0e2178f2 // widen V7 into V18
+	WORD   $0x6e32de10 // Prod V16 into V16
+	WORD   $0x4e217871 // widen V3 into V17
+	WORD   $0x4e2178f2 // widen V7 into V18
+	WORD   $0x6e32de31 // Prod V17 into V17
+	WORD   $0x0e216a03 // narrow V16 into V3
+	WORD   $0x4e216a23 // narrow V17 into V3
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	SUBS   $64, R3
+	BNE    loop
+	RET
+
+// func prodBFloat16NEON(dst, a, b *byte, n int)
+TEXT ·prodBFloat16NEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVW $1, R4
+	VDUP R4, V30.S4
+	MOVW $0x7fff, R4
+	VDUP R4, V31.S4
+
+loop:
+	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
+	WORD   $0x2e613810 // widen V0 into V16
+	WORD   $0x2e613892 // widen V4 into V18
+	WORD   $0x6e32de10 // Prod V16 into V16
+	WORD   $0x6e613811 // widen V0 into V17
+	WORD   $0x6e613892 // widen V4 into V18
+	WORD   $0x6e32de31 // Prod V17 into V17
+	VUSHR  $16, V16.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V16.S4, V16.S4
+	WORD   $0x0e7f4200 // narrow V16 into V0
+	VUSHR  $16, V17.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V17.S4, V17.S4
+	WORD   $0x4e7f4220 // narrow V17 into V0
+	WORD   $0x2e613830 // widen V1 into V16
+	WORD   $0x2e6138b2 // widen V5 into V18
+	WORD   $0x6e32de10 // Prod V16 into V16
+	WORD   $0x6e613831 // widen V1 into V17
+	WORD   $0x6e6138b2 // widen V5 into V18
+	WORD   $0x6e32de31 // Prod V17 into V17
+	VUSHR  $16, V16.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V16.S4, V16.S4
+	WORD   $0x0e7f4201 // narrow V16 into V1
+	VUSHR  $16, V17.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V17.S4, V17.S4
+	WORD   $0x4e7f4221 // narrow V17 into V1
+	WORD   $0x2e613850 // widen V2 into V16
+	WORD   $0x2e6138d2 // widen V6 into V18
+	WORD   $0x6e32de10 // Prod V16 into V16
+	WORD   $0x6e613851 // widen V2 into V17
+	WORD   $0x6e6138d2 // widen V6 into V18
+	WORD   $0x6e32de31 // Prod V17 into V17
+	VUSHR  $16, V16.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V16.S4, V16.S4
+	WORD   $0x0e7f4202 // narrow V16 into V2
+	VUSHR  $16, V17.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V17.S4, V17.S4
+	WORD   $0x4e7f4222 // narrow V17 into V2
+	WORD   $0x2e613870 // widen V3 into V16
+	WORD   $0x2e6138f2 // widen V7 into V18
+	WORD   $0x6e32de10 // Prod V16 into V16
+	WORD   $0x6e613871 // widen V3 into V17
+	WORD   $0x6e6138f2 // widen V7 into V18
+	WORD   $0x6e32de31 // Prod V17 into V17
+	VUSHR  $16, V16.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V16.S4, V16.S4
+	WORD   $0x0e7f4203 // narrow V16 into V3
+	VUSHR  $16, V17.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V17.S4, V17.S4
+	WORD   $0x4e7f4223 // narrow V17 into V3
 	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
 	SUBS   $64, R3
 	BNE    loop
@@ -126,10 +370,10 @@ TEXT ·prodFloat32NEON(SB), NOSPLIT, $0-32
 loop:
 	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
-	WORD   $0x6e24dc00 // V0 = Prod(V0, V4)
-	WORD   $0x6e25dc21 // V1 = Prod(V1, V5)
-	WORD   $0x6e26dc42 // V2 = Prod(V2, V6)
-	WORD   $0x6e27dc63 // V3 = Prod(V3, V7)
+	WORD   $0x6e24dc00 // Prod V0 into V0
+	WORD   $0x6e25dc21 // Prod V1 into V1
+	WORD   $0x6e26dc42 // Prod V2 into V2
+	WORD   $0x6e27dc63 // Prod V3 into V3
 	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
 	SUBS   $64, R3
 	BNE    loop
@@ -145,10 +389,132 @@ TEXT ·prodFloat64NEON(SB), NOSPLIT, $0-32
 loop:
 	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
-	WORD   $0x6e64dc00 // V0 = Prod(V0, V4)
-	WORD   $0x6e65dc21 // V1 = Prod(V1, V5)
-	WORD   $0x6e66dc42 // V2 = Prod(V2, V6)
-	WORD   $0x6e67dc63 // V3 = Prod(V3, V7)
+	WORD   $0x6e64dc00 // Prod V0 into V0
+	WORD   $0x6e65dc21 // Prod V1 into V1
+	WORD   $0x6e66dc42 // Prod V2 into V2
+	WORD   $0x6e67dc63 // Prod V3 into V3
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	SUBS   $64, R3
+	BNE    loop
+	RET
+
+// func minFloat16NEON(dst, a, b *byte, n int)
+TEXT ·minFloat16NEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+24(FP), R3
+
+loop:
+	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
+	WORD   $0x0e217810 // widen V0 into V16
+	WORD   $0x0e217892 // widen V4 into V18
+	WORD   $0x4eb2f610 // Min V16 into V16
+	WORD   $0x4e217811 // widen V0 into V17
+	WORD   $0x4e217892 // widen V4 into V18
+	WORD   $0x4eb2f631 // Min V17 into V17
+	WORD   $0x0e216a00 // narrow V16 into V0
+	WORD   $0x4e216a20 // narrow V17 into V0
+	WORD   $0x0e217830 // widen V1 into V16
+	WORD   $0x0e2178b2 // widen V5 into V18
+	WORD   $0x4eb2f610 // Min V16 into V16
+	WORD   $0x4e217831 // widen V1 into V17
+	WORD   $0x4e2178b2 // widen V5 into V18
+	WORD   $0x4eb2f631 // Min V17 into V17
+	WORD   $0x0e216a01 // narrow V16 into V1
+	WORD   $0x4e216a21 // narrow V17 into V1
+	WORD   $0x0e217850 // widen V2 into V16
+	WORD   $0x0e2178d2 // widen V6 into V18
+	WORD   $0x4eb2f610 // Min V16 into V16
+	WORD   $0x4e217851 // widen V2 into V17
+	WORD   $0x4e2178d2 // widen V6 into V18
+	WORD   $0x4eb2f631 // Min V17 into V17
+	WORD   $0x0e216a02 // narrow V16 into V2
+	WORD   $0x4e216a22 // narrow V17 into V2
+	WORD   $0x0e217870 // widen V3 into V16
+	WORD   $0x0e2178f2 // widen V7 into V18
+	WORD   $0x4eb2f610 // Min V16 into V16
+	WORD   $0x4e217871 // widen V3 into V17
+	WORD   $0x4e2178f2 // widen V7 into V18
+	WORD   $0x4eb2f631 // Min V17 into V17
+	WORD   $0x0e216a03 // narrow V16 into V3
+	WORD   $0x4e216a23 // narrow V17 into V3
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	SUBS   $64, R3
+	BNE    loop
+	RET
+
+// func minBFloat16NEON(dst, a, b *byte, n int)
+TEXT ·minBFloat16NEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVW $1, R4
+	VDUP R4, V30.S4
+	MOVW $0x7fff, R4
+	VDUP R4, V31.S4
+
+loop:
+	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
+	WORD   $0x2e613810 // widen V0 into V16
+	WORD   $0x2e613892 // widen V4 into V18
+	WORD   $0x4eb2f610 // Min V16 into V16
+	WORD   $0x6e613811 // widen V0 into V17
+	WORD   $0x6e613892 // widen V4 into V18
+	WORD   $0x4eb2f631 // Min V17 into V17
+	VUSHR  $16, V16.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V16.S4, V16.S4
+	WORD   $0x0e7f4200 // narrow V16 into V0
+	VUSHR  $16, V17.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V17.S4, V17.S4
+	WORD   $0x4e7f4220 // narrow V17 into V0
+	WORD   $0x2e613830 // widen V1 into V16
+	WORD   $0x2e6138b2 // widen V5 into V18
+	WORD   $0x4eb2f610 // Min V16 into V16
+	WORD   $0x6e613831 // widen V1 into V17
+	WORD   $0x6e6138b2 // widen V5 into V18
+	WORD   $0x4eb2f631 // Min V17 into V17
+	VUSHR  $16, V16.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V16.S4, V16.S4
+	WORD   $0x0e7f4201 // narrow V16 into V1
+	VUSHR  $16, V17.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V17.S4, V17.S4
+	WORD   $0x4e7f4221 // narrow V17 into V1
+	WORD   $0x2e613850 // widen V2 into V16
+	WORD   $0x2e6138d2 // widen V6 into V18
+	WORD   $0x4eb2f610 // Min V16 into V16
+	WORD   $0x6e613851 // widen V2 into V17
+	WORD   $0x6e6138d2 // widen V6 into V18
+	WORD   $0x4eb2f631 // Min V17 into V17
+	VUSHR  $16, V16.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V16.S4, V16.S4
+	WORD   $0x0e7f4202 // narrow V16 into V2
+	VUSHR  $16, V17.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V17.S4, V17.S4
+	WORD   $0x4e7f4222 // narrow V17 into V2
+	WORD   $0x2e613870 // widen V3 into V16
+	WORD   $0x2e6138f2 // widen V7 into V18
+	WORD   $0x4eb2f610 // Min V16 into V16
+	WORD   $0x6e613871 // widen V3 into V17
+	WORD   $0x6e6138f2 // widen V7 into V18
+	WORD   $0x4eb2f631 // Min V17 into V17
+	VUSHR  $16, V16.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V16.S4, V16.S4
+	WORD   $0x0e7f4203 // narrow V16 into V3
+	VUSHR  $16, V17.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V17.S4, V17.S4
+	WORD   $0x4e7f4223 // narrow V17 into V3
 	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
 	SUBS   $64, R3
 	BNE    loop
@@ -164,10 +530,10 @@ TEXT ·minFloat32NEON(SB), NOSPLIT, $0-32
 loop:
 	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
-	WORD   $0x4ea4f400 // V0 = Min(V0, V4)
-	WORD   $0x4ea5f421 // V1 = Min(V1, V5)
-	WORD   $0x4ea6f442 // V2 = Min(V2, V6)
-	WORD   $0x4ea7f463 // V3 = Min(V3, V7)
+	WORD   $0x4ea4f400 // Min V0 into V0
+	WORD   $0x4ea5f421 // Min V1 into V1
+	WORD   $0x4ea6f442 // Min V2 into V2
+	WORD   $0x4ea7f463 // Min V3 into V3
 	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
 	SUBS   $64, R3
 	BNE    loop
@@ -183,10 +549,132 @@ TEXT ·minFloat64NEON(SB), NOSPLIT, $0-32
 loop:
 	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
-	WORD   $0x4ee4f400 // V0 = Min(V0, V4)
-	WORD   $0x4ee5f421 // V1 = Min(V1, V5)
-	WORD   $0x4ee6f442 // V2 = Min(V2, V6)
-	WORD   $0x4ee7f463 // V3 = Min(V3, V7)
+	WORD   $0x4ee4f400 // Min V0 into V0
+	WORD   $0x4ee5f421 // Min V1 into V1
+	WORD   $0x4ee6f442 // Min V2 into V2
+	WORD   $0x4ee7f463 // Min V3 into V3
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	SUBS   $64, R3
+	BNE    loop
+	RET
+
+// func maxFloat16NEON(dst, a, b *byte, n int)
+TEXT ·maxFloat16NEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+24(FP), R3
+
+loop:
+	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
+	WORD   $0x0e217810 // widen V0 into V16
+	WORD   $0x0e217892 // widen V4 into V18
+	WORD   $0x4e32f610 // Max V16 into V16
+	WORD   $0x4e217811 // widen V0 into V17
+	WORD   $0x4e217892 // widen V4 into V18
+	WORD   $0x4e32f631 // Max V17 into V17
+	WORD   $0x0e216a00 // narrow V16 into V0
+	WORD   $0x4e216a20 // narrow V17 into V0
+	WORD   $0x0e217830 // widen V1 into V16
+	WORD   $0x0e2178b2 // widen V5 into V18
+	WORD   $0x4e32f610 // Max V16 into V16
+	WORD   $0x4e217831 // widen V1 into V17
+	WORD   $0x4e2178b2 // widen V5 into V18
+	WORD   $0x4e32f631 // Max V17 into V17
+	WORD   $0x0e216a01 // narrow V16 into V1
+	WORD   $0x4e216a21 // narrow V17 into V1
+	WORD   $0x0e217850 // widen V2 into V16
+	WORD   $0x0e2178d2 // widen V6 into V18
+	WORD   $0x4e32f610 // Max V16 into V16
+	WORD   $0x4e217851 // widen V2 into V17
+	WORD   $0x4e2178d2 // widen V6 into V18
+	WORD   $0x4e32f631 // Max V17 into V17
+	WORD   $0x0e216a02 // narrow V16 into V2
+	WORD   $0x4e216a22 // narrow V17 into V2
+	WORD   $0x0e217870 // widen V3 into V16
+	WORD   $0x0e2178f2 // widen V7 into V18
+	WORD   $0x4e32f610 // Max V16 into V16
+	WORD   $0x4e217871 // widen V3 into V17
+	WORD   $0x4e2178f2 // widen V7 into V18
+	WORD   $0x4e32f631 // Max V17 into V17
+	WORD   $0x0e216a03 // narrow V16 into V3
+	WORD   $0x4e216a23 // narrow V17 into V3
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	SUBS   $64, R3
+	BNE    loop
+	RET
+
+// func maxBFloat16NEON(dst, a, b *byte, n int)
+TEXT ·maxBFloat16NEON(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVW $1, R4
+	VDUP R4, V30.S4
+	MOVW $0x7fff, R4
+	VDUP R4, V31.S4
+
+loop:
+	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
+	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
+	WORD   $0x2e613810 // widen V0 into V16
+	WORD   $0x2e613892 // widen V4 into V18
+	WORD   $0x4e32f610 // Max V16 into V16
+	WORD   $0x6e613811 // widen V0 into V17
+	WORD   $0x6e613892 // widen V4 into V18
+	WORD   $0x4e32f631 // Max V17 into V17
+	VUSHR  $16, V16.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V16.S4, V16.S4
+	WORD   $0x0e7f4200 // narrow V16 into V0
+	VUSHR  $16, V17.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V17.S4, V17.S4
+	WORD   $0x4e7f4220 // narrow V17 into V0
+	WORD   $0x2e613830 // widen V1 into V16
+	WORD   $0x2e6138b2 // widen V5 into V18
+	WORD   $0x4e32f610 // Max V16 into V16
+	WORD   $0x6e613831 // widen V1 into V17
+	WORD   $0x6e6138b2 // widen V5 into V18
+	WORD   $0x4e32f631 // Max V17 into V17
+	VUSHR  $16, V16.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V16.S4, V16.S4
+	WORD   $0x0e7f4201 // narrow V16 into V1
+	VUSHR  $16, V17.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V17.S4, V17.S4
+	WORD   $0x4e7f4221 // narrow V17 into V1
+	WORD   $0x2e613850 // widen V2 into V16
+	WORD   $0x2e6138d2 // widen V6 into V18
+	WORD   $0x4e32f610 // Max V16 into V16
+	WORD   $0x6e613851 // widen V2 into V17
+	WORD   $0x6e6138d2 // widen V6 into V18
+	WORD   $0x4e32f631 // Max V17 into V17
+	VUSHR  $16, V16.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V16.S4, V16.S4
+	WORD   $0x0e7f4202 // narrow V16 into V2
+	VUSHR  $16, V17.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V17.S4, V17.S4
+	WORD   $0x4e7f4222 // narrow V17 into V2
+	WORD   $0x2e613870 // widen V3 into V16
+	WORD   $0x2e6138f2 // widen V7 into V18
+	WORD   $0x4e32f610 // Max V16 into V16
+	WORD   $0x6e613871 // widen V3 into V17
+	WORD   $0x6e6138f2 // widen V7 into V18
+	WORD   $0x4e32f631 // Max V17 into V17
+	VUSHR  $16, V16.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V16.S4, V16.S4
+	WORD   $0x0e7f4203 // narrow V16 into V3
+	VUSHR  $16, V17.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V17.S4, V17.S4
+	WORD   $0x4e7f4223 // narrow V17 into V3
 	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
 	SUBS   $64, R3
 	BNE    loop
@@ -202,10 +690,10 @@ TEXT ·maxFloat32NEON(SB), NOSPLIT, $0-32
 loop:
 	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
-	WORD   $0x4e24f400 // V0 = Max(V0, V4)
-	WORD   $0x4e25f421 // V1 = Max(V1, V5)
-	WORD   $0x4e26f442 // V2 = Max(V2, V6)
-	WORD   $0x4e27f463 // V3 = Max(V3, V7)
+	WORD   $0x4e24f400 // Max V0 into V0
+	WORD   $0x4e25f421 // Max V1 into V1
+	WORD   $0x4e26f442 // Max V2 into V2
+	WORD   $0x4e27f463 // Max V3 into V3
 	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
 	SUBS   $64, R3
 	BNE    loop
@@ -221,10 +709,10 @@ TEXT ·maxFloat64NEON(SB), NOSPLIT, $0-32
 loop:
 	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
-	WORD   $0x4e64f400 // V0 = Max(V0, V4)
-	WORD   $0x4e65f421 // V1 = Max(V1, V5)
-	WORD   $0x4e66f442 // V2 = Max(V2, V6)
-	WORD   $0x4e67f463 // V3 = Max(V3, V7)
+	WORD   $0x4e64f400 // Max V0 into V0
+	WORD   $0x4e65f421 // Max V1 into V1
+	WORD   $0x4e66f442 // Max V2 into V2
+	WORD   $0x4e67f463 // Max V3 into V3
 	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
 	SUBS   $64, R3
 	BNE    loop
@@ -240,10 +728,10 @@ TEXT ·andBitsNEON(SB), NOSPLIT, $0-32
 loop:
 	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
-	WORD   $0x4e241c00 // V0 = And(V0, V4)
-	WORD   $0x4e251c21 // V1 = And(V1, V5)
-	WORD   $0x4e261c42 // V2 = And(V2, V6)
-	WORD   $0x4e271c63 // V3 = And(V3, V7)
+	WORD   $0x4e241c00 // And V0 into V0
+	WORD   $0x4e251c21 // And V1 into V1
+	WORD   $0x4e261c42 // And V2 into V2
+	WORD   $0x4e271c63 // And V3 into V3
 	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
 	SUBS   $64, R3
 	BNE    loop
@@ -259,10 +747,10 @@ TEXT ·orBitsNEON(SB), NOSPLIT, $0-32
 loop:
 	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
-	WORD   $0x4ea41c00 // V0 = Or(V0, V4)
-	WORD   $0x4ea51c21 // V1 = Or(V1, V5)
-	WORD   $0x4ea61c42 // V2 = Or(V2, V6)
-	WORD   $0x4ea71c63 // V3 = Or(V3, V7)
+	WORD   $0x4ea41c00 // Or V0 into V0
+	WORD   $0x4ea51c21 // Or V1 into V1
+	WORD   $0x4ea61c42 // Or V2 into V2
+	WORD   $0x4ea71c63 // Or V3 into V3
 	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
 	SUBS   $64, R3
 	BNE    loop
@@ -278,10 +766,116 @@ TEXT ·xorBitsNEON(SB), NOSPLIT, $0-32
 loop:
 	VLD1.P 64(R1), [V0.B16, V1.B16, V2.B16, V3.B16]
 	VLD1.P 64(R2), [V4.B16, V5.B16, V6.B16, V7.B16]
-	WORD   $0x6e241c00 // V0 = Xor(V0, V4)
-	WORD   $0x6e251c21 // V1 = Xor(V1, V5)
-	WORD   $0x6e261c42 // V2 = Xor(V2, V6)
-	WORD   $0x6e271c63 // V3 = Xor(V3, V7)
+	WORD   $0x6e241c00 // Xor V0 into V0
+	WORD   $0x6e251c21 // Xor V1 into V1
+	WORD   $0x6e261c42 // Xor V2 into V2
+	WORD   $0x6e271c63 // Xor V3 into V3
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	SUBS   $64, R3
+	BNE    loop
+	RET
+
+// func divideFloat16NEON(dst *byte, n int, by float64)
+TEXT ·divideFloat16NEON(SB), NOSPLIT, $0-24
+	MOVD  dst+0(FP), R0
+	MOVD  n+8(FP), R3
+	FMOVD by+16(FP), F4
+	FCVTDS F4, F4
+	VDUP  V4.S[0], V4.S4
+
+loop:
+	VLD1   (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	WORD   $0x0e217810 // widen V0 into V16
+	WORD   $0x6e24fe10 // Divide V16 into V16
+	WORD   $0x4e217811 // widen V0 into V17
+	WORD   $0x6e24fe31 // Divide V17 into V17
+	WORD   $0x0e216a00 // narrow V16 into V0
+	WORD   $0x4e216a20 // narrow V17 into V0
+	WORD   $0x0e217830 // widen V1 into V16
+	WORD   $0x6e24fe10 // Divide V16 into V16
+	WORD   $0x4e217831 // widen V1 into V17
+	WORD   $0x6e24fe31 // Divide V17 into V17
+	WORD   $0x0e216a01 // narrow V16 into V1
+	WORD   $0x4e216a21 // narrow V17 into V1
+	WORD   $0x0e217850 // widen V2 into V16
+	WORD   $0x6e24fe10 // Divide V16 into V16
+	WORD   $0x4e217851 // widen V2 into V17
+	WORD   $0x6e24fe31 // Divide V17 into V17
+	WORD   $0x0e216a02 // narrow V16 into V2
+	WORD   $0x4e216a22 // narrow V17 into V2
+	WORD   $0x0e217870 // widen V3 into V16
+	WORD   $0x6e24fe10 // Divide V16 into V16
+	WORD   $0x4e217871 // widen V3 into V17
+	WORD   $0x6e24fe31 // Divide V17 into V17
+	WORD   $0x0e216a03 // narrow V16 into V3
+	WORD   $0x4e216a23 // narrow V17 into V3
+	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
+	SUBS   $64, R3
+	BNE    loop
+	RET
+
+// func divideBFloat16NEON(dst *byte, n int, by float64)
+TEXT ·divideBFloat16NEON(SB), NOSPLIT, $0-24
+	MOVD  dst+0(FP), R0
+	MOVD  n+8(FP), R3
+	FMOVD by+16(FP), F4
+	FCVTDS F4, F4
+	VDUP  V4.S[0], V4.S4
+	MOVW $1, R4
+	VDUP R4, V30.S4
+	MOVW $0x7fff, R4
+	VDUP R4, V31.S4
+
+loop:
+	VLD1   (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
+	WORD   $0x2e613810 // widen V0 into V16
+	WORD   $0x6e24fe10 // Divide V16 into V16
+	WORD   $0x6e613811 // widen V0 into V17
+	WORD   $0x6e24fe31 // Divide V17 into V17
+	VUSHR  $16, V16.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V16.S4, V16.S4
+	WORD   $0x0e7f4200 // narrow V16 into V0
+	VUSHR  $16, V17.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V17.S4, V17.S4
+	WORD   $0x4e7f4220 // narrow V17 into V0
+	WORD   $0x2e613830 // widen V1 into V16
+	WORD   $0x6e24fe10 // Divide V16 into V16
+	WORD   $0x6e613831 // widen V1 into V17
+	WORD   $0x6e24fe31 // Divide V17 into V17
+	VUSHR  $16, V16.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V16.S4, V16.S4
+	WORD   $0x0e7f4201 // narrow V16 into V1
+	VUSHR  $16, V17.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V17.S4, V17.S4
+	WORD   $0x4e7f4221 // narrow V17 into V1
+	WORD   $0x2e613850 // widen V2 into V16
+	WORD   $0x6e24fe10 // Divide V16 into V16
+	WORD   $0x6e613851 // widen V2 into V17
+	WORD   $0x6e24fe31 // Divide V17 into V17
+	VUSHR  $16, V16.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V16.S4, V16.S4
+	WORD   $0x0e7f4202 // narrow V16 into V2
+	VUSHR  $16, V17.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V17.S4, V17.S4
+	WORD   $0x4e7f4222 // narrow V17 into V2
+	WORD   $0x2e613870 // widen V3 into V16
+	WORD   $0x6e24fe10 // Divide V16 into V16
+	WORD   $0x6e613871 // widen V3 into V17
+	WORD   $0x6e24fe31 // Divide V17 into V17
+	VUSHR  $16, V16.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V16.S4, V16.S4
+	WORD   $0x0e7f4203 // narrow V16 into V3
+	VUSHR  $16, V17.S4, V18.S4
+	VAND   V30.B16, V18.B16, V18.B16
+	VADD   V18.S4, V17.S4, V17.S4
+	WORD   $0x4e7f4223 // narrow V17 into V3
 	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
 	SUBS   $64, R3
 	BNE    loop
@@ -297,10 +891,10 @@ TEXT ·divideFloat32NEON(SB), NOSPLIT, $0-24
 
 loop:
 	VLD1   (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
-	WORD   $0x6e24fc00 // V0 = Divide(V0, V4)
-	WORD   $0x6e24fc21 // V1 = Divide(V1, V4)
-	WORD   $0x6e24fc42 // V2 = Divide(V2, V4)
-	WORD   $0x6e24fc63 // V3 = Divide(V3, V4)
+	WORD   $0x6e24fc00 // Divide V0 into V0
+	WORD   $0x6e24fc21 // Divide V1 into V1
+	WORD   $0x6e24fc42 // Divide V2 into V2
+	WORD   $0x6e24fc63 // Divide V3 into V3
 	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
 	SUBS   $64, R3
 	BNE    loop
@@ -315,10 +909,10 @@ TEXT ·divideFloat64NEON(SB), NOSPLIT, $0-24
 
 loop:
 	VLD1   (R0), [V0.B16, V1.B16, V2.B16, V3.B16]
-	WORD   $0x6e64fc00 // V0 = Divide(V0, V4)
-	WORD   $0x6e64fc21 // V1 = Divide(V1, V4)
-	WORD   $0x6e64fc42 // V2 = Divide(V2, V4)
-	WORD   $0x6e64fc63 // V3 = Divide(V3, V4)
+	WORD   $0x6e64fc00 // Divide V0 into V0
+	WORD   $0x6e64fc21 // Divide V1 into V1
+	WORD   $0x6e64fc42 // Divide V2 into V2
+	WORD   $0x6e64fc63 // Divide V3 into V3
 	VST1.P [V0.B16, V1.B16, V2.B16, V3.B16], 64(R0)
 	SUBS   $64, R3
 	BNE    loop

@@ -2,22 +2,28 @@ package reduce
 
 import "math"
 
-// A half is a 16-bit float. Halves are combined as float32 and rounded again.
-// That equals rounding once, since float32 has over twice their precision.
-type half[H any] interface {
-	widen() float32
-	narrow(float32) H
-}
+// half is a 16-bit float format. Halves are combined as float32 and rounded
+// again. That equals rounding once, since float32 has over twice their precision.
+type half uint8
 
-type (
-	f16  uint16
-	bf16 uint16
+const (
+	ieee half = iota
+	brain
 )
 
-func (h f16) widen() float32       { return WidenFloat16(uint16(h)) }
-func (f16) narrow(f float32) f16   { return f16(NarrowFloat16(f)) }
-func (h bf16) widen() float32      { return WidenBFloat16(uint16(h)) }
-func (bf16) narrow(f float32) bf16 { return bf16(NarrowBFloat16(f)) }
+func (h half) widen(bits uint16) float32 {
+	if h == brain {
+		return WidenBFloat16(bits)
+	}
+	return WidenFloat16(bits)
+}
+
+func (h half) narrow(f float32) uint16 {
+	if h == brain {
+		return NarrowBFloat16(f)
+	}
+	return NarrowFloat16(f)
+}
 
 // The fields of a float32 and of a float16.
 const (
@@ -76,43 +82,46 @@ func NarrowBFloat16(f float32) uint16 {
 // roundShift divides by 2^n and rounds to nearest, ties to even.
 func roundShift(x uint32, n uint) uint32 { return (x + 1<<(n-1) - 1 + x>>n&1) >> n }
 
-func halfKernels[H half[H]]() map[Op]Kernel {
+func (h half) kernels() map[Op]Kernel {
 	lesser := func(x, y float32) float32 { return min(x, y) }
 	greater := func(x, y float32) float32 { return max(x, y) }
 	return map[Op]Kernel{
-		Sum:    halfKernel[H](func(x, y float32) float32 { return x + y }),
-		Prod:   halfKernel[H](func(x, y float32) float32 { return x * y }),
-		Min:    halfKernel[H](lesser),
-		Max:    halfKernel[H](greater),
-		MinLoc: halfLocKernel[H](lesser),
-		MaxLoc: halfLocKernel[H](greater),
+		Sum:    h.kernel(func(x, y float32) float32 { return x + y }),
+		Prod:   h.kernel(func(x, y float32) float32 { return x * y }),
+		Min:    h.kernel(lesser),
+		Max:    h.kernel(greater),
+		MinLoc: h.locKernel(lesser),
+		MaxLoc: h.locKernel(greater),
 	}
 }
 
-func halfKernel[H half[H]](op func(x, y float32) float32) Kernel {
+// Inlining this would copy the closure, and nothing is inlined into the copies.
+//
+//go:noinline
+func (h half) kernel(op func(x, y float32) float32) Kernel {
 	return func(dst, a, b []byte) {
-		d, x, y := operands[H](dst, a, b)
+		d, x, y := operands[uint16](dst, a, b)
 		for i := range d {
-			d[i] = x[i].narrow(op(x[i].widen(), y[i].widen()))
+			d[i] = h.narrow(op(h.widen(x[i]), h.widen(y[i])))
 		}
 	}
 }
 
-func halfLocKernel[H half[H]](choose func(x, y float32) float32) Kernel {
+func (h half) locKernel(choose func(x, y float32) float32) Kernel {
 	return func(dst, a, b []byte) {
-		d, x, y := operands[loc[H]](dst, a, b)
+		d, x, y := operands[loc[uint16]](dst, a, b)
 		for i := range d {
-			p := loc[float32]{x[i].value.widen(), x[i].index}
-			q := loc[float32]{y[i].value.widen(), y[i].index}
+			p := loc[float32]{h.widen(x[i].value), x[i].index}
+			q := loc[float32]{h.widen(y[i].value), y[i].index}
 			best := choose(p.value, q.value)
-			d[i] = loc[H]{x[i].value.narrow(best), holder(best, p, q)}
+			d[i] = loc[uint16]{h.narrow(best), holder(best, p, q)}
 		}
 	}
 }
 
-func divideHalf[H half[H]](buf []byte, by int) {
-	sums := elements[H](buf)
+func (h half) divide(buf []byte, by int) {
+	sums := elements[uint16](buf)
 	for i, s := range sums {
-		sums[i] = s.narrow(s.widen() / float32(by))
+		sums[i] = h.narrow(h.widen(s) / float32(by))
 	}
 }

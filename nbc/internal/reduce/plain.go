@@ -32,9 +32,9 @@ func plain(t Type) map[Op]Kernel {
 	case Uint64:
 		return integerKernels[uint64]()
 	case Float16:
-		return halfKernels[f16]()
+		return ieee.kernels()
 	case BFloat16:
-		return halfKernels[bf16]()
+		return brain.kernels()
 	case Float32:
 		return numberKernels[float32]()
 	case Float64:
@@ -50,9 +50,9 @@ func plain(t Type) map[Op]Kernel {
 func plainDivider(t Type) func(buf []byte, by int) {
 	switch t {
 	case Float16:
-		return divideHalf[f16]
+		return ieee.divide
 	case BFloat16:
-		return divideHalf[bf16]
+		return brain.divide
 	case Float32, Complex64:
 		return divide[float32]
 	case Float64, Complex128:

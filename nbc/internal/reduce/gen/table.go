@@ -44,16 +44,16 @@ var table = []kernel{
 	{op: "Sum", lane: int16s, x86: b.VPADDW, neon: 0x4e608400},
 	{op: "Sum", lane: int32s, x86: b.VPADDD, neon: 0x4ea08400},
 	{op: "Sum", lane: int64s, x86: b.VPADDQ, neon: 0x4ee08400},
-	{op: "Sum", lane: float16, x86: b.VADDPS},
-	{op: "Sum", lane: bfloat16, x86: b.VADDPS},
+	{op: "Sum", lane: float16, x86: b.VADDPS, neon: 0x4e20d400},
+	{op: "Sum", lane: bfloat16, x86: b.VADDPS, neon: 0x4e20d400},
 	{op: "Sum", lane: parts32, x86: b.VADDPS, neon: 0x4e20d400},
 	{op: "Sum", lane: parts64, x86: b.VADDPD, neon: 0x4e60d400},
 
 	{op: "Prod", lane: int16s, x86: b.VPMULLW},
 	{op: "Prod", lane: int32s, x86: b.VPMULLD},
 	{op: "Prod", lane: int64s, x86: b.VPMULLQ, avx512Only: true},
-	{op: "Prod", lane: float16, x86: b.VMULPS},
-	{op: "Prod", lane: bfloat16, x86: b.VMULPS},
+	{op: "Prod", lane: float16, x86: b.VMULPS, neon: 0x6e20dc00},
+	{op: "Prod", lane: bfloat16, x86: b.VMULPS, neon: 0x6e20dc00},
 	{op: "Prod", lane: whole("Float32"), x86: b.VMULPS, neon: 0x6e20dc00},
 	{op: "Prod", lane: whole("Float64"), x86: b.VMULPD, neon: 0x6e60dc00},
 
@@ -65,8 +65,8 @@ var table = []kernel{
 	{op: "Min", lane: whole("Uint16"), x86: b.VPMINUW},
 	{op: "Min", lane: whole("Uint32"), x86: b.VPMINUD},
 	{op: "Min", lane: whole("Uint64"), x86: b.VPMINUQ, avx512Only: true},
-	{op: "Min", lane: float16, x86: goMin(b.VMINPS)},
-	{op: "Min", lane: bfloat16, x86: goMin(b.VMINPS)},
+	{op: "Min", lane: float16, x86: goMin(b.VMINPS), neon: 0x4ea0f400},
+	{op: "Min", lane: bfloat16, x86: goMin(b.VMINPS), neon: 0x4ea0f400},
 	{op: "Min", lane: whole("Float32"), x86: goMin(b.VMINPS), neon: 0x4ea0f400},
 	{op: "Min", lane: whole("Float64"), x86: goMin(b.VMINPD), neon: 0x4ee0f400},
 
@@ -78,8 +78,8 @@ var table = []kernel{
 	{op: "Max", lane: whole("Uint16"), x86: b.VPMAXUW},
 	{op: "Max", lane: whole("Uint32"), x86: b.VPMAXUD},
 	{op: "Max", lane: whole("Uint64"), x86: b.VPMAXUQ, avx512Only: true},
-	{op: "Max", lane: float16, x86: goMax(b.VMAXPS, b.VSUBPS)},
-	{op: "Max", lane: bfloat16, x86: goMax(b.VMAXPS, b.VSUBPS)},
+	{op: "Max", lane: float16, x86: goMax(b.VMAXPS, b.VSUBPS), neon: 0x4e20f400},
+	{op: "Max", lane: bfloat16, x86: goMax(b.VMAXPS, b.VSUBPS), neon: 0x4e20f400},
 	{op: "Max", lane: whole("Float32"), x86: goMax(b.VMAXPS, b.VSUBPS), neon: 0x4e20f400},
 	{op: "Max", lane: whole("Float64"), x86: goMax(b.VMAXPD, b.VSUBPD), neon: 0x4e60f400},
 
@@ -87,8 +87,8 @@ var table = []kernel{
 	{op: "Or", lane: bits, x86: b.VORPS, neon: 0x4ea01c00},
 	{op: "Xor", lane: bits, x86: b.VXORPS, neon: 0x6e201c00},
 
-	{op: divide, lane: float16, x86: b.VDIVPS},
-	{op: divide, lane: bfloat16, x86: b.VDIVPS},
+	{op: divide, lane: float16, x86: b.VDIVPS, neon: 0x6e20fc00},
+	{op: divide, lane: bfloat16, x86: b.VDIVPS, neon: 0x6e20fc00},
 	{op: divide, lane: parts32, x86: b.VDIVPS, neon: 0x6e20fc00},
 	{op: divide, lane: parts64, x86: b.VDIVPD, neon: 0x6e60fc00},
 }
