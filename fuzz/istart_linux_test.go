@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"os"
+	"runtime/debug"
 	"slices"
 	"testing"
 
@@ -122,4 +123,13 @@ func guarded(t *testing.T, n int, atEnd, writable bool) []byte {
 		require.NoError(t, unix.Munmap(mapping))
 	})
 	return buffer
+}
+
+func TestGuardsTrap(t *testing.T) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	writable, readOnly := guarded(t, 10, true, true), guarded(t, 10, false, false)
+	overlong := memory.Elements[byte](writable, 11)
+	require.NotPanics(t, func() { overlong[9] = readOnly[0] })
+	require.Panics(t, func() { overlong[10] = 1 })
+	require.Panics(t, func() { readOnly[0] = 1 })
 }

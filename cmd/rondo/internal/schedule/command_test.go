@@ -58,7 +58,7 @@ func TestShownTextCanBeSavedShownAndChecked(t *testing.T) {
 }
 
 func TestOneRankOfAHugeJob(t *testing.T) {
-	require.Contains(t, output(t, "", "show alltoall/pairwise -n 65536 --rank 9 --count 1000000"), "\nrank 9\n")
+	require.Contains(t, output(t, "", "show allreduce/doubling -n 1048576 --rank 9"), "\nrank 9\n")
 }
 
 func TestMistakesAreNamed(t *testing.T) {
