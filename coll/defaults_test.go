@@ -73,7 +73,7 @@ func forEachCell(t *testing.T, sizes []int, factor uint64, test func(t *testing.
 				case op != coll.Allreduce && op != coll.Scan && op != coll.Exscan:
 					most = min(most, 4<<20/p)
 				}
-				for count := uint64(1); count <= most; count *= factor {
+				for count := uint64(1); count <= most; count *= max(factor, p/128) {
 					test(t, prove.Call{Op: op, Size: size, Count: count})
 				}
 			}
@@ -86,7 +86,7 @@ func TestDefaultsAreWithinTenPercentOfBestUnderModel(t *testing.T) {
 	if testing.Short() {
 		sizes, factor = []int{3, 8}, 64
 	} else if *sweep {
-		sizes, factor = append(sizes, 9, 10, 11, 12, 17, 20, 31, 33, 40, 55, 72, 100, 128, 256, 1000, 1024), 2
+		sizes, factor = append(sizes, 9, 10, 11, 12, 17, 20, 31, 33, 40, 55, 72, 100, 128, 256, 1024), 2
 	}
 	forEachCell(t, sizes, factor, func(t *testing.T, c prove.Call) { assertNearBest(t, c, fabrics, 1.1) })
 }

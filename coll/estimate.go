@@ -91,11 +91,15 @@ func (m model) bruckAlltoall() int64 {
 	return m.log()*m.of(m.p/2*m.n).hop() + (m.log()+2)*m.p*m.n*m.Copy
 }
 
-func (m model) scatterAllgather() int64 { return m.share().binomialScatter() + m.share().circulant() }
+// scatterAllgather's phases overlap a little, as the root waits for nobody.
+func (m model) scatterAllgather() int64 {
+	m = m.share()
+	return m.binomialScatter() + m.circulant() - m.Overhead - min(m.Latency, m.n*m.PerByte)/2
+}
 
 func (m model) chain() int64 {
 	count, m := m.segments(linkBytes)
-	return m.relay() + (count-1)*max(m.Overhead+m.n*m.PerByte, m.Overhead+m.intake())
+	return m.relay() + (count-1)*max(m.Overhead+m.n*m.PerByte, m.spacing(), 2*m.Overhead)
 }
 
 func (m model) rabenseifner(collect estimator) int64 {
@@ -105,13 +109,7 @@ func (m model) rabenseifner(collect estimator) int64 {
 
 func (m model) rabenseifnerReduce() int64 { return m.rabenseifner(model.binomialScatter) }
 
-func (m model) rabenseifnerAllreduce() int64 {
-	t := m.rabenseifner(model.circulant)
-	if !m.powerOfTwo() { // ranks drift apart, and long messages of different rounds compete for ports
-		t += max(m.n*m.PerByte/2-2*m.Latency, 0)
-	}
-	return t
-}
+func (m model) rabenseifnerAllreduce() int64 { return m.rabenseifner(model.circulant) }
 
 // halvingReduceScatter takes the whole vector in windows. Beyond one, ranks own unequal parts of each.
 func (m model) halvingReduceScatter() int64 {
@@ -130,11 +128,11 @@ func (m model) doublingAllreduce() int64 {
 	// The paired ranks start a hop late and end with one more, but find the others' messages waiting.
 	rounds := m.log() - 1
 	amongPairs := int64(ceilLog2(int(m.p - 1<<rounds)))
-	paired := amongPairs*m.hop() + (rounds-amongPairs)*(m.Overhead+m.spacing()) + m.moving().hop()
+	paired := amongPairs*m.hop() + (rounds-amongPairs)*max(m.spacing(), m.Overhead+m.intake()) + m.moving().hop()
 	return count * (m.hop() + max(rounds*m.hop(), paired))
 }
 
-// doublingScan's longest chain of messages is that of a binomial tree.
+// doublingScan's last round, where it is not full, reads from ranks that finished early.
 func (m model) doublingScan() int64 {
 	count, m := m.segments(segmentBytes)
 	var shift int64
@@ -142,7 +140,11 @@ func (m model) doublingScan() int64 {
 		shift = m.moving().hop()
 		m.p--
 	}
-	return count * (shift + m.treeBcast(binomial))
+	rounds := m.log() * m.hop()
+	if !m.powerOfTwo() {
+		rounds += m.spacing() - m.hop()
+	}
+	return count * (shift + rounds)
 }
 
 // linearFold reduces after the round in which it receives.

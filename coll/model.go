@@ -103,8 +103,14 @@ func (m model) hop() int64 { return m.Overhead + m.Latency + m.n*m.PerByte + m.i
 // intake is the receiver's CPU time for a message.
 func (m model) intake() int64 { return m.Overhead + m.n*m.Reduce }
 
-// spacing is the time between messages that follow each other.
-func (m model) spacing() int64 { return max(m.n*m.PerByte, m.Gap, m.intake()) }
+// spacing is the time between messages that follow each other. Those that are reduced each have a round of their
+// own, so that nothing overlaps.
+func (m model) spacing() int64 {
+	if m.Reduce > 0 {
+		return m.n*m.PerByte + m.intake()
+	}
+	return max(m.n*m.PerByte, m.Gap, m.Overhead)
+}
 
 // fan is the time of k messages from one rank, or to one.
 func (m model) fan(k int64) int64 { return m.hop() + (k-1)*m.spacing() }

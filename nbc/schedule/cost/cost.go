@@ -3,8 +3,8 @@
 //
 // Every rank has one CPU, and starts at time 0. It starts a round's steps in order, then takes in the round's messages
 // as they arrive. A message costs the CPU an overhead at each end, and occupies the sender's port and then the
-// receiver's for its length, or for the gap if that is longer. A send is done when it has left the port, whether or
-// not its receive has started. The network between the ports is never congested, and memory has no caches.
+// receiver's for its length, or for the gap if that is longer. A send is done when it has left the port, but it enters
+// the receiver's only once its receive has started. The network between the ports is never congested, and memory has no caches.
 package cost
 
 import (

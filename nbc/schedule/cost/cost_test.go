@@ -79,7 +79,7 @@ func TestTimesWorkedOutFromTheModel(t *testing.T) {
 				s.Send(rank+1, 0, a, 100)
 			}
 		}},
-		"a message that came early": {want: 5000*copying + overhead, emit: func(s *schedule.Builder, rank int) {
+		"a message that came early": {want: 5000*copying + 100*perByte + overhead, emit: func(s *schedule.Builder, rank int) {
 			if rank == 1 {
 				s.Copy(a, b, 5000)
 				s.EndRound()

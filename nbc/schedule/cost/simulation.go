@@ -33,18 +33,9 @@ type rank struct {
 type port struct{ out, in float64 }
 
 type flight struct {
-	delivered float64
-	stage     stage
-	awaited   bool // its receive has started
+	time         float64 // when it can enter the receiver's port, and then when it is through
+	sent, posted bool    // whether it has left, and whether its receive has started
 }
-
-type stage uint8
-
-const (
-	unsent stage = iota
-	underWay
-	arrived
-)
 
 func newSimulation(j *Job, m Machine) *simulation {
 	s := &simulation{Job: j, machine: m, ranks: make([]rank, len(j.schedules)), flights: make([]flight, len(j.messages))}
@@ -82,23 +73,29 @@ func (s *simulation) run() {
 		link, out, in := s.route(m)
 		wire := float64(m.n) * float64(link.PerByte)
 		busy := max(wire, float64(link.Gap))
-		if f.stage++; f.stage == underWay {
-			leaves := max(e.time, out.out)
-			out.out = leaves + busy
-			s.queue.push(event{leaves + float64(link.Latency), e.message})
-			if link == &s.machine.Network {
-				s.crossing += m.n
-			}
-			sender := &s.ranks[m.from]
-			sender.drained = max(sender.drained, leaves+wire)
-			s.settle(sender)
+		if f.sent {
+			enters := max(e.time, in.in)
+			in.in, f.time = enters+busy, enters+wire
+			s.settle(&s.ranks[m.to])
 			continue
 		}
-		enters := max(e.time, in.in)
-		in.in, f.delivered = enters+busy, enters+wire
-		if f.awaited {
-			s.settle(&s.ranks[m.to])
+		leaves := max(e.time, out.out)
+		out.out, f.sent = leaves+busy, true
+		s.meet(e.message, leaves+float64(link.Latency))
+		if link == &s.machine.Network {
+			s.crossing += m.n
 		}
+		sender := &s.ranks[m.from]
+		sender.drained = max(sender.drained, leaves+wire)
+		s.settle(sender)
+	}
+}
+
+// meet notes the time of a message's arrival or of its receive's start. It enters the port after both.
+func (s *simulation) meet(message int32, time float64) {
+	f := &s.flights[message]
+	if f.time = max(f.time, time); f.sent && f.posted {
+		s.queue.push(event{f.time, message})
 	}
 }
 
@@ -121,7 +118,7 @@ func (s *simulation) advance(r *rank) {
 }
 
 func (s *simulation) startRound(r *rank) {
-	receives := 0
+	receives, began := 0, r.clock
 	for ; r.next.Kind() != schedule.EndRound; r.next = r.next.Next() {
 		switch r.next.Kind() {
 		case schedule.Send:
@@ -141,20 +138,19 @@ func (s *simulation) startRound(r *rank) {
 	r.next = r.next.Next()
 	r.round, r.later = r.later[:receives], r.later[receives:]
 	for _, i := range r.round {
-		if f := &s.flights[i]; f.stage != arrived {
-			f.awaited = true
-			r.awaited++
-		}
+		s.flights[i].posted = true
+		s.meet(i, began)
 	}
+	r.awaited += receives
 }
 
 func (s *simulation) finishRound(r *rank) {
 	s.order = append(s.order[:0], r.round...)
-	slices.SortFunc(s.order, func(a, b int32) int { return cmp.Compare(s.flights[a].delivered, s.flights[b].delivered) })
+	slices.SortFunc(s.order, func(a, b int32) int { return cmp.Compare(s.flights[a].time, s.flights[b].time) })
 	for _, i := range s.order {
 		m := s.messages[i]
 		link, _, _ := s.route(m)
-		r.clock = max(r.clock, s.flights[i].delivered) + float64(link.Overhead)
+		r.clock = max(r.clock, s.flights[i].time) + float64(link.Overhead)
 		if m.reduced {
 			r.clock += float64(m.n) * float64(link.Reduce)
 		}
