@@ -8,7 +8,8 @@ import (
 // byDefault picks by rule where the model is known not to hold, and otherwise by the model's estimates.
 func byDefault(s *Shape) *Algorithm {
 	algorithms := registry[s.Op]
-	if len(algorithms) == 1 || s.Size == 1 {
+	// With no size that the ranks share, nothing is expected to beat sending everything at once.
+	if len(algorithms) == 1 || s.Size == 1 || s.Op == Alltoallv || s.Op == Alltoallw {
 		return algorithms[0]
 	}
 	if s.Fabric == SharedMemory && s.Crowded {
@@ -38,8 +39,6 @@ var crowded = Profile{Rules: []Rule{
 	always(Allgather, "linear"),
 	always(Allgatherv, "linear"),
 	always(Alltoall, "linear"),
-	always(Alltoallv, "linear"),
-	always(Alltoallw, "linear"),
 	always(Reduce, "linear"),
 	upTo(4, 4<<10, Allreduce, "linear"),
 	upTo(16, 512, Allreduce, "linear"),

@@ -13,13 +13,14 @@ type LogGP struct {
 
 // LogGP returns the parameters that default selection assumes. They are round figures typical of one host, of TCP
 // over 10 Gb/s Ethernet and of 100 Gb/s InfiniBand, and not measurements.
-func (f Fabric) LogGP() LogGP {
-	const ns = 1000
-	return [...]LogGP{
-		SharedMemory: {Latency: 150 * ns, Overhead: 30 * ns, Gap: 10 * ns, PerByte: 100, Copy: 50, Reduce: 50},
-		Ethernet:     {Latency: 12000 * ns, Overhead: 3000 * ns, Gap: 500 * ns, PerByte: 800, Copy: 50, Reduce: 50},
-		InfiniBand:   {Latency: 1000 * ns, Overhead: 100 * ns, Gap: 20 * ns, PerByte: 80, Copy: 50, Reduce: 50},
-	}[f]
+func (f Fabric) LogGP() LogGP { return fabricModels[f] }
+
+const ns = 1000
+
+var fabricModels = [...]LogGP{
+	SharedMemory: {Latency: 150 * ns, Overhead: 30 * ns, Gap: 10 * ns, PerByte: 100, Copy: 50, Reduce: 50},
+	Ethernet:     {Latency: 12000 * ns, Overhead: 3000 * ns, Gap: 500 * ns, PerByte: 800, Copy: 50, Reduce: 50},
+	InfiniBand:   {Latency: 1000 * ns, Overhead: 100 * ns, Gap: 20 * ns, PerByte: 80, Copy: 50, Reduce: 50},
 }
 
 // A model is a call reduced to what its time depends on.
@@ -69,12 +70,11 @@ func (m model) sharing(traits trait) model {
 
 // within returns the model of one host's ranks.
 func (m model) within() model {
+	shm := SharedMemory.LogGP()
 	m.Latency, m.Overhead, m.Gap, m.PerByte = shm.Latency, shm.Overhead, shm.Gap, shm.PerByte
 	m.p = ceilDiv(m.p, m.hosts)
 	return m
 }
-
-var shm = SharedMemory.LogGP()
 
 // across returns the model of the hosts' leaders.
 func (m model) across() model { m.p = m.hosts; return m }

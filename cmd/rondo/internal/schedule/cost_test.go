@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -39,4 +40,22 @@ func TestCostOfAFile(t *testing.T) {
 func TestCostRefusesWhatItCannotModel(t *testing.T) {
 	_, err := runCost("", "cost", "barrier", "--crowded")
 	assert.ErrorContains(t, err, "cannot be simulated")
+}
+
+func TestCommandsInAlgorithmsManual(t *testing.T) {
+	if testing.Short() {
+		t.Skip("simulates 65,536 ranks")
+	}
+	docs, err := os.ReadFile("../../../../docs/algorithms.md")
+	require.NoError(t, err)
+	ran := 0
+	for line := range strings.Lines(string(docs)) {
+		if args, ok := strings.CutPrefix(line, "rondo schedule "); ok {
+			out, err := runCost("", strings.Fields(args)...)
+			require.NoError(t, err, line)
+			assert.Contains(t, out, strings.Fields(args)[1])
+			ran++
+		}
+	}
+	assert.Equal(t, 4, ran)
 }
