@@ -4,9 +4,11 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"regexp"
@@ -50,12 +52,21 @@ func (t target) fuzz(d time.Duration, parallel int) error {
 	// By default, shrinking each new input may take a minute: all of a short run.
 	cmd := exec.Command("go", "test", "-run=^$", "-fuzz=^"+t.name+"$", fmt.Sprint("-fuzztime=", d),
 		"-fuzzminimizetime=100x", fmt.Sprint("-parallel=", parallel), t.pkg)
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	if err := cmd.Run(); err != nil {
+	var out bytes.Buffer
+	cmd.Stdout, cmd.Stderr = io.MultiWriter(os.Stdout, &out), os.Stderr
+	switch err := cmd.Run(); {
+	case err == nil:
+	case timeWasUp.Match(out.Bytes()):
+		fmt.Println("== no input failed: that was only the end of the fuzzing time")
+	default:
 		return fmt.Errorf("%v: %w", t, err)
 	}
 	return nil
 }
+
+// Go's fuzzer sometimes reports its own deadline as a failure, when it sees it
+// before the context that it derived for its workers does.
+var timeWasUp = regexp.MustCompile(`(?m)^--- FAIL: \w+ \(\S+\)\n {4}context deadline exceeded\nFAIL$`)
 
 // testFiles makes go list print each package's test files for this platform.
 const testFiles = `{{range .TestGoFiles}}{{$.ImportPath}} {{$.Dir}}/{{.}}

@@ -28,3 +28,9 @@ func TestFindAgreesWithGoTest(t *testing.T) {
 	_, err = find(pkg, "Missing")
 	require.ErrorContains(t, err, "no target matches")
 }
+
+func TestOnlyTheFuzzersOwnDeadlineIsForgiven(t *testing.T) {
+	const head = "fuzz: elapsed: 20s\n--- FAIL: FuzzCheck (20.15s)\n"
+	require.Regexp(t, timeWasUp, head+"    context deadline exceeded\nFAIL\n")
+	require.NotRegexp(t, timeWasUp, head+"    --- FAIL: FuzzCheck (0.00s)\n        check_test.go:9: context deadline exceeded\nFAIL\n")
+}
