@@ -1,0 +1,4 @@
+package results
+
+// Plot draws races.
+func Plot(races []*Race) ([]byte, error) { return nil, nil }
