@@ -46,15 +46,7 @@ func run() error {
 	if *goroutines {
 		return nbc.Run(ctx, *ranks, serve)
 	}
-	c, err := nbc.Init(ctx)
-	if err != nil {
-		return err
-	}
-	if err := serve(ctx, c); err != nil {
-		c.Abort(err)
-		return errors.Join(err, c.Close())
-	}
-	return c.Close()
+	return nbc.Main(ctx, serve)
 }
 
 func serve(ctx context.Context, c *nbc.Comm) error {

@@ -8,9 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rondo-hpc/rondo/cmd/rondo/internal/bench"
 	"github.com/rondo-hpc/rondo/cmd/rondo/internal/info"
 	"github.com/rondo-hpc/rondo/cmd/rondo/internal/run"
 	"github.com/rondo-hpc/rondo/cmd/rondo/internal/schedule"
+	"github.com/rondo-hpc/rondo/cmd/rondo/internal/tune"
 	_ "github.com/rondo-hpc/rondo/transport/verbs/ibv"
 	_ "github.com/rondo-hpc/rondo/transport/verbs/model"
 )
@@ -22,7 +24,7 @@ func main() {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(run.Command(), schedule.Command(), info.Command())
+	root.AddCommand(run.Command(), schedule.Command(), info.Command(), bench.Command(), tune.Command())
 	if err := root.Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "rondo:", err)
 		var coded interface{ ExitCode() int }

@@ -6,9 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 
+	"github.com/rondo-hpc/rondo/internal/memory"
 	"github.com/rondo-hpc/rondo/internal/workload/measure"
 	"github.com/rondo-hpc/rondo/nbc"
 )
@@ -120,23 +120,23 @@ func (w *Workload) allocate(e extent, skew int, opts Options) ([][]float32, erro
 	length := w.blocks(e) * (w.Bytes / measure.Elem)
 	stride := (length + line - 1) / line * line
 	total := page + skew + stride*w.Window
-	var memory []float32
+	var whole []float32
 	if opts.Make {
 		var err error
-		if memory, err = nbc.Make[float32](w.c, total); err != nil {
+		if whole, err = nbc.Make[float32](w.c, total); err != nil {
 			return nil, err
 		}
-		w.cleanups = append(w.cleanups, func() error { nbc.Free(memory); return nil })
+		w.cleanups = append(w.cleanups, func() error { nbc.Free(whole); return nil })
 	} else {
-		memory = make([]float32, total)
+		whole = make([]float32, total)
 	}
-	first := int(-reflect.ValueOf(memory).Pointer() / measure.Elem % page)
+	first := int(-memory.Address(memory.Bytes(whole)) / measure.Elem % page)
 	if w.Unaligned {
 		first += skew
 	}
 	buffers := make([][]float32, w.Window)
 	for i := range buffers {
-		buffers[i] = memory[first+i*stride:][:length]
+		buffers[i] = whole[first+i*stride:][:length]
 	}
 	return buffers, nil
 }
