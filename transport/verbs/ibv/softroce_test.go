@@ -36,7 +36,7 @@ func TestSoftRoCE(t *testing.T) {
 	checked := testenv.Build(t, "./transport/verbs/ibv/testdata/checked", "CGO_ENABLED=0")
 
 	// The programs go to /run, which every user can read.
-	const job = `install "$1" /run/rondo && install "$2" /run/checked && PATH=/run:$PATH exec "$3" -test.v -test.short -test.timeout=280s -test.run "$4"`
+	const job = `install "$1" /run/rondo && install "$2" /run/checked && PATH=/run:$PATH exec "$3" -test.v -test.timeout=280s -test.run "$4"`
 	_, subtests, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
 	out, err := exec.Command("testdata/rxe-vm.sh", "sh", "-c", job, "sh", rondo, checked, self, "^TestSoftRoCE$/"+subtests).CombinedOutput()
 	t.Logf("%s", out)

@@ -69,7 +69,7 @@ func cases(ranks int) (all []oracle.Case) {
 		for range 3 { // so that addresses come round again
 			large(coll.Alltoall, min(bytes/ranks, 1<<20))
 		}
-		large(coll.Allreduce, min(bytes, 4<<20))
+		large(coll.Allreduce, bytes)
 		large(coll.Scatter, bytes/ranks) // whole blocks, which may exceed the port's largest message
 		large(coll.Bcast, bytes)
 	}
