@@ -10,7 +10,7 @@ import (
 
 // The plot's layout, in pixels.
 const (
-	plotWidth           = 900
+	plotWidth           = 940
 	axisLeft, axisRight = 250.0, 640.0
 	rowsTop, rowHeight  = 104, 42
 )
@@ -61,8 +61,12 @@ func Plot(races []*Race) ([]byte, error) {
 	fmt.Fprintf(&svg, "<rect x='%.0f' y='%d' width='%.1f' height='%d' fill='#ffebe9'/>\n", axisLeft, rowsTop-8, x(1)-axisLeft, bottom-rowsTop+8)
 	for power := low; power <= high; power++ {
 		at := math.Exp2(power)
+		label := fmt.Sprintf("%gx", at)
+		if power < 0 {
+			label = fmt.Sprintf("1/%g", 1/at)
+		}
 		line(x(at), rowsTop-8, bottom, "#d1d9e0", 1)
-		text(x(at), rowsTop-14, faint, small+" text-anchor='middle'", fmt.Sprintf("%.3gx", at))
+		text(x(at), rowsTop-14, faint, small+" text-anchor='middle'", label)
 	}
 	line(x(1), rowsTop-8, bottom, faint, 1)
 	for i, r := range rows {

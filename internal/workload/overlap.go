@@ -8,9 +8,9 @@ import (
 	"github.com/rondo-hpc/rondo/nbc"
 )
 
-// maxOversleep is how much longer than the operation a sleep may turn out
-// before it no longer counts as a sleep of the operation's length.
-const maxOversleep = 1.25
+// maxOversleep is how many times the operation's length a sleep may last.
+// Oversleeping lowers the share, and past this it would measure only the timer.
+const maxOversleep = 3
 
 // Overlap returns the share of a collective that hides behind a sleep of its
 // own length, on the rank that hides least. The sleep stands for work that
