@@ -89,7 +89,10 @@ func inGuest(t *testing.T) {
 		assert.Equal(t, 3, strings.Count(succeeds(t, twoHosts), "cases were right"))
 		assert.Greater(t, counter(t, "sent_pkts")-packets, 2<<20/4096, "the data went some other way")
 	})
-	t.Run("Bench", func(t *testing.T) { succeeds(t, overVerbs+"rondo run -n 2 rondo bench") })
+	t.Run("Bench", func(t *testing.T) {
+		out := succeeds(t, overVerbs+"rondo run -n 2 rondo bench --turns 1") // the manual's command, with less timing
+		assert.Contains(t, out, "alltoall on 2 ranks, results checked")
+	})
 	t.Run("KilledRank", func(t *testing.T) {
 		out := fails(t, overVerbs+"rondo run -n 3 checked -kill 1")
 		assert.Contains(t, out, "rank 0 got ErrPeerLost")
