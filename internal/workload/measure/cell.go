@@ -53,7 +53,7 @@ func Grid(like Cell, ops []string, sizes []int) []Cell {
 func Collectives() []string {
 	var names []string
 	for op := range coll.NumOps {
-		names = append(names, coll.Op(op).String())
+		names = append(names, op.String())
 	}
 	return names
 }
