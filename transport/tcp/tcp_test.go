@@ -173,12 +173,33 @@ func TestReachingTheWrongRankOrJobFails(t *testing.T) {
 
 func TestLostPeerIsBlamedAfterGrace(t *testing.T) {
 	t.Parallel()
-	ranks := transporttest.Open(t, Open, 3, transport.Config{})
+	woken := make(chan struct{}, 1)
+	ranks := transporttest.Open(t, func(ctx context.Context, cfg transport.Config) (transport.Transport, error) {
+		if wake := cfg.Wake; cfg.Rank == 0 {
+			cfg.Wake = func() {
+				wake()
+				select {
+				case woken <- struct{}{}:
+				default:
+				}
+			}
+		}
+		return Open(ctx, cfg)
+	}, 3, transport.Config{})
 	greet(ranks)
 	start := time.Now()
 	require.NoError(t, ranks[1].Close())
 	ranks[2].To(1).Send(transport.Header{}, nil) // never connected
 	ranks[2].Flush()
+	for _, err := ranks[0].Poll(); err == nil; _, err = ranks[0].Poll() {
+		if ranks[0].Arm() {
+			select {
+			case <-woken:
+			case <-time.After(time.Minute):
+				require.FailNow(t, "the error woke nobody")
+			}
+		}
+	}
 	require.Equal(t, 1, failureOf(t, ranks[0]).Peer)
 	require.GreaterOrEqual(t, time.Since(start), grace)
 	require.Equal(t, 1, failureOf(t, ranks[2]).Peer)

@@ -5,6 +5,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -19,7 +20,11 @@ func (s suite) peerCloses(t *testing.T) {
 	r, link := ranks[0], ranks[0].stream(2)
 	r.fallAsleep()
 	require.NoError(t, ranks[2].Close())
-	err := r.pollThroughErrors()
+	time.Sleep(settle)
+	_, err := r.Poll()
+	if err != nil {
+		r.idleUntil(r.wake)
+	}
 	for try := 0; try < 3 && err == nil; try++ {
 		link.trySend(link.Limits().Body)
 		err = r.pollThroughErrors()
