@@ -186,3 +186,17 @@ func TestOutputSurvivesShortWrites(t *testing.T) {
 		require.Equal(t, want, receiveNaively(wire.data))
 	})
 }
+
+// Once Poll has read a frame, no event on the socket will tell of it again.
+func TestUnseenFramesKeepTheCallerAwake(t *testing.T) {
+	l := linkOn(&tape{slices.Repeat(encode(kindFrame, 0, 1, 1), 2), lookahead})
+	require.False(t, l.takeNews())
+	l.poll()
+	for range 2 {
+		require.True(t, l.takeNews())
+		l.Peek()
+		require.False(t, l.takeNews())
+		l.Release()
+	}
+	require.False(t, l.takeNews())
+}
