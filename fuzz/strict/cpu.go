@@ -13,6 +13,7 @@ const module = "github.com/rondo-hpc/rondo"
 type cpu struct {
 	arch, emulator string
 	gccgo          string   // the compiler, where Go's own has no port
+	libc           string   // where the emulator finds one, as purego makes binaries dynamic
 	traps          bool     // on an 8-byte load at a multiple of 4
 	packages       []string // within the module
 }
@@ -23,6 +24,9 @@ func (c cpu) installed() error {
 	}
 	if _, err := exec.LookPath(c.gccgo); c.gccgo != "" && err != nil {
 		return fmt.Errorf("%s needs %s (Debian: gccgo-sparc64-linux-gnu libc6-dev-sparc64-cross)", c.arch, c.gccgo)
+	}
+	if _, err := os.Stat(c.libc); c.libc != "" && err != nil {
+		return fmt.Errorf("%s needs %s (Debian: libc6-%[1]s-cross)", c.arch, c.libc)
 	}
 	return nil
 }
@@ -66,6 +70,9 @@ func (c cpu) goCommand(verb string, args ...string) *exec.Cmd {
 	}
 	cmd := exec.Command("go", append([]string{verb}, args...)...)
 	cmd.Env = append(os.Environ(), "GOOS=linux", "GOARCH="+c.arch, "CGO_ENABLED=0", "GCCGO="+c.gccgo)
+	if c.libc != "" {
+		cmd.Env = append(cmd.Env, "QEMU_LD_PREFIX="+c.libc)
+	}
 	cmd.Stderr = os.Stderr
 	return cmd
 }
