@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -37,6 +38,23 @@ func topology(cpu int, name string) int {
 	text, _ := os.ReadFile(fmt.Sprintf("/sys/devices/system/cpu/cpu%d/topology/%s", cpu, name))
 	n, _ := strconv.Atoi(strings.TrimSpace(string(text)))
 	return n
+}
+
+// calmThreads keeps the Go runtime's own threads from taking a bound rank's CPU, in the
+// processes that the calling thread starts. The runtime's monitor wakes every 20 µs for
+// a while after each idle spell, which would cost a rank up to half of its speed.
+//
+// Under SCHED_BATCH a thread that wakes does not preempt one that runs. Ranks that
+// share CPUs yield all the time, so their timers get a millisecond of slack as well.
+// Where either is refused, ranks are only slower.
+func calmThreads(crowded bool) {
+	if attr, err := unix.SchedGetAttr(0, 0); err == nil && attr.Policy == unix.SCHED_NORMAL {
+		attr.Policy, attr.Runtime = unix.SCHED_BATCH, 0
+		_ = unix.SchedSetAttr(0, attr, 0)
+	}
+	if crowded {
+		_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(time.Millisecond), 0, 0, 0)
+	}
 }
 
 // bindThread confines the calling thread, and the processes that it then starts.

@@ -14,6 +14,8 @@ func killDescendants(ranks []*os.Process) { signalAll(ranks, syscall.SIGKILL) }
 // allowedCPUs is empty where a process cannot be bound.
 func allowedCPUs() ([]int, error) { return nil, nil }
 
+func calmThreads(bool) {}
+
 func bindThread([]int) error { return errors.ErrUnsupported }
 
 func listenLocally() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") }
