@@ -27,6 +27,8 @@ const (
 	exitTimeout  = 5 * time.Second
 	// settle lets ranks that have replied fall asleep before the next contender wakes.
 	settle = 150 * time.Microsecond
+	// rondoSettle also outlasts the ticks of Rondo's background goroutine.
+	rondoSettle = 12 * time.Millisecond
 )
 
 // A launch is a command that starts a driver's ranks, less its last argument.
@@ -34,6 +36,7 @@ type launch struct {
 	name      string
 	ranks     int
 	args, env []string
+	settle    time.Duration
 }
 
 // A contender is a running job. Its driver's last argument is a folder, where
@@ -47,6 +50,7 @@ type launch struct {
 // It exits at the end of its input, or with a message when anything goes wrong.
 type contender struct {
 	name     string
+	settle   time.Duration
 	dir      string
 	commands []*os.File
 	replies  *os.File
@@ -65,7 +69,7 @@ type contender struct {
 
 // start launches a job and waits until all its ranks are asleep.
 func start(ctx context.Context, l launch) (*contender, error) {
-	c := &contender{name: l.name, exited: make(chan struct{})}
+	c := &contender{name: l.name, settle: max(settle, l.settle), exited: make(chan struct{})}
 	if err := c.openFIFOs(l.ranks); err != nil {
 		c.closeFIFOs()
 		return nil, err
@@ -166,7 +170,7 @@ func (c *contender) ask(command string) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	measure.Sleep(settle)
+	measure.Sleep(c.settle)
 	c.asleepSince, c.cpuAtSleep = time.Now(), c.cpu()
 	return slices.Max(replies), nil
 }

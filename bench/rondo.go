@@ -51,7 +51,7 @@ func (w workshop) rondo(v variant, ranks int, tcp bool) launch {
 	if v.driver == "" {
 		v.driver = w.binary("driver")
 	}
-	l := launch{name: v.name, ranks: ranks, env: v.env}
+	l := launch{name: v.name, ranks: ranks, env: v.env, settle: rondoSettle}
 	if tcp {
 		l.env = append([]string{"RONDO_TRANSPORT=tcp"}, v.env...)
 	}
