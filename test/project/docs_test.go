@@ -36,22 +36,25 @@ func squeeze(text string) string { return strings.Join(strings.Fields(text), " "
 var goBlock = regexp.MustCompile("(?s)```go\r?\n(.*?)```")
 
 func TestGoInTheDocsIsQuotedFromCodeThatRuns(t *testing.T) {
-	var code strings.Builder
+	var all strings.Builder
 	for _, source := range read(t, ".go") {
-		code.WriteString(squeeze(source))
+		all.WriteString(squeeze(source))
 	}
 	for path, page := range read(t, ".md") {
 		for _, block := range goBlock.FindAllStringSubmatch(page, -1) {
-			assert.True(t, strings.Contains(code.String(), squeeze(block[1])), "%s has code that no Go file has:\n%s", path, block[1])
+			assert.True(t, strings.Contains(all.String(), squeeze(block[1])), "%s has code that no Go file has:\n%s", path, block[1])
 		}
 	}
 }
 
-var localLink = regexp.MustCompile(`\]\(([^):#]+)(?:#[^)]*)?\)`)
+var (
+localLink = regexp.MustCompile(`\]\(([^):#]+)(?:#[^)]*)?\)`)
+code = regexp.MustCompile("(?s)```.*?```|`[^`]*`")
+)
 
 func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 	for path, page := range read(t, ".md") {
-		for _, link := range localLink.FindAllStringSubmatch(goBlock.ReplaceAllString(page, ""), -1) {
+		for _, link := range localLink.FindAllStringSubmatch(code.ReplaceAllString(page, ""), -1) {
 			_, err := os.Stat(filepath.Join(filepath.Dir(path), link[1]))
 			assert.NoError(t, err, path)
 		}
