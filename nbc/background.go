@@ -17,9 +17,10 @@ import (
 // should not pay. So a start wakes it only if the program has lately stayed away
 // after starting, or the operation is so long that the cost does not show.
 type background struct {
-	entries uint32 // into the library, by callers
+	entered bool // by a caller, since the last look
 	starts  uint32
 	parked  bool
+	aside   int // waiting callers that will be back in a moment
 
 	absences uint8 // a bit for each recent sample: the caller stayed away
 	leftAt   time.Duration
@@ -63,18 +64,13 @@ func (b *background) rouse() {
 	}
 }
 
-// leaveRunning is leave after starting an operation of some size that has not
-// finished.
-func (n *node) leaveRunning(bytes int) {
-	if n.absences != 0 || bytes >= sampledBytes || n.starts%sampleEvery == 0 {
-		if n.absences != 0 || bytes >= handedOverBytes {
-			n.parked = false
-			n.rouse()
-		}
-		n.leftAt = now()
+// expectAbsence is called when a caller leaves an operation of some size running.
+func (b *background) expectAbsence(bytes int) {
+	if b.absences != 0 || bytes >= handedOverBytes {
+		b.parked = false
+		b.rouse()
 	}
-	n.starts++
-	n.leave()
+	b.leftAt = now()
 }
 
 func (b *background) learnAbsence() {
@@ -91,7 +87,6 @@ func (n *node) serve() {
 	defer timer.Stop()
 	tick, nextProbe := shortestTick, now()+probePeriod
 	failed := n.job.Failed()
-	var entries uint32
 	for {
 		select {
 		case <-n.bell:
@@ -105,20 +100,20 @@ func (n *node) serve() {
 			return
 		}
 		if now() >= nextProbe {
-			n.contend()
+			n.acquire()
 			n.engine.Probe()
 			nextProbe = now() + probePeriod
-		} else if !n.mu.TryLock() {
+		} else if !n.tryAcquire() {
 			timer.Reset(tick)
 			continue
 		}
 		n.parked = false
-		if quiet := entries == n.entries; quiet || n.engine.Busy() {
+		if n.aside == 0 && (!n.entered || n.engine.Busy()) {
 			n.drive()
 		}
 		n.checkFault()
 		n.checkCondition()
-		entries = n.entries
+		n.entered = false
 		switch {
 		case !n.parked:
 			timer.Reset(tick)
@@ -127,14 +122,14 @@ func (n *node) serve() {
 		default:
 			timer.Stop()
 		}
-		n.mu.Unlock()
+		n.release()
 	}
 }
 
 // drive turns the engine until a caller wants it, or until it can park.
 func (n *node) drive() {
 	lastMoved := now()
-	for n.contenders.Load() == 0 {
+	for !n.contended() {
 		select {
 		case <-n.stop:
 			return

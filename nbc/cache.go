@@ -4,6 +4,7 @@ import (
 	"reflect"
 
 	"github.com/rondo-hpc/rondo/coll"
+	"github.com/rondo-hpc/rondo/internal/memory"
 	"github.com/rondo-hpc/rondo/nbc/internal/engine"
 	"github.com/rondo-hpc/rondo/nbc/schedule"
 )
@@ -11,7 +12,7 @@ import (
 // call is what a collective's schedule is cached by. It has been checked if it is
 // in the cache.
 type call struct {
-	dsts, srcs int // elements; in the v and w forms, blocks
+	dsts, srcs int // bytes; in the v and w forms, blocks
 	root       int
 	op         Op
 	own        *schedule.Schedule // for Istart
@@ -20,10 +21,17 @@ type call struct {
 	typ        reflect.Type
 }
 
+// is compares field by field, which is several times quicker than ==.
+func (k *call) is(dsts, srcs, root int, op Op, kind coll.Op, inPlace bool, typ reflect.Type) bool {
+	return k.dsts == dsts && k.srcs == srcs && k.root == root && k.op == op && k.kind == kind && k.inPlace == inPlace &&
+		memory.SameType(k.typ, typ)
+}
+
 // compiled is a cached schedule.
 type compiled struct {
 	call
 	engine.Program
+	schedule    *schedule.Schedule
 	element     *element
 	commutative bool
 	header      schedule.Header // of the program's own schedule
@@ -49,14 +57,16 @@ type cache struct {
 	bytes  int
 }
 
-func (c *cache) slot(k *call) **compiled {
-	hash := uint32(k.dsts+k.srcs)*0x9e3779b1>>27 + uint32(k.root) + 7*uint32(k.kind)
+func (c *cache) slot(dsts, srcs, root int, kind coll.Op) **compiled {
+	hash := uint32(dsts+srcs)*0x9e3779b1>>27 + uint32(root) + 7*uint32(kind)
 	return &c.recent[hash%uint32(len(c.recent))]
 }
 
+func (c *cache) slotOf(k *call) **compiled { return c.slot(k.dsts, k.srcs, k.root, k.kind) }
+
 func (c *cache) find(k *call) *compiled {
-	slot := c.slot(k)
-	if p := *slot; p != nil && p.call == *k {
+	slot := c.slotOf(k)
+	if p := *slot; p != nil && p.is(k.dsts, k.srcs, k.root, k.op, k.kind, k.inPlace, k.typ) && p.own == k.own {
 		return p
 	}
 	*slot = c.all[*k]
@@ -68,26 +78,26 @@ func (c *cache) add(p *compiled) {
 	if c.all == nil {
 		c.all = map[call]*compiled{}
 	}
-	p.bytes = p.Schedule.EncodedLen()
+	p.bytes = p.schedule.EncodedLen()
 	for len(c.all) >= cacheEntries || len(c.all) > 0 && c.bytes+p.bytes > cacheBytes {
 		for _, victim := range c.all {
 			c.remove(victim)
 			break
 		}
 	}
-	c.all[p.call], *c.slot(&p.call) = p, p
+	c.all[p.call], *c.slotOf(&p.call) = p, p
 	c.bytes += p.bytes
 }
 
 func (c *cache) remove(p *compiled) {
 	delete(c.all, p.call)
-	*c.slot(&p.call) = nil
+	*c.slotOf(&p.call) = nil
 	c.bytes -= p.bytes
 }
 
 // resize accounts for an entry that has been compiled again.
 func (c *cache) resize(p *compiled) {
-	size := p.Schedule.EncodedLen()
+	size := p.schedule.EncodedLen()
 	c.bytes, p.bytes = c.bytes+size-p.bytes, size
 	if c.bytes > cacheBytes {
 		c.remove(p)

@@ -70,7 +70,7 @@ func (n *node) close() {
 	if n.err != nil {
 		n.closeErr = n.err
 	}
-	n.mu.Unlock()
+	n.release()
 	n.job.Close()
 	liveNodes.Delete(n)
 }

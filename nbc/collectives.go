@@ -9,8 +9,7 @@ import (
 
 // uniform starts a collective in which all blocks have the same length.
 func uniform[T any](c *Comm, kind coll.Op, dst, src []T, op Op, root int) Request {
-	k := call{kind: kind, typ: reflect.TypeFor[T](), dsts: len(dst), srcs: len(src), op: op, root: root}
-	return c.startUniform(&k, memory.Bytes(dst), memory.Bytes(src))
+	return c.startUniform(memory.Bytes(dst), memory.Bytes(src), reflect.TypeFor[T](), kind, op, root)
 }
 
 // atRoot drops an argument that only the root uses.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/rondo-hpc/rondo/coll"
 	"github.com/rondo-hpc/rondo/internal/memory"
-	"github.com/rondo-hpc/rondo/nbc/internal/engine"
 )
 
 // varying starts a collective in which each block has its own length.
@@ -15,15 +14,15 @@ func varying[T any](c *Comm, kind coll.Op, dst, src [][]T, counts []int, op Op, 
 	if n.enter(); !c.usable() {
 		return c.refuse(c.unusable(callName(kind)))
 	}
-	r := n.newRequest()
+	operation := n.engine.NewOperation()
 	n.layout.reset(counts)
 	for _, blocks := range [...][][]T{dst, src} {
 		for _, block := range blocks {
-			r.op.Add(engine.Buffer{Bytes: memory.Bytes(block)})
+			operation.Add(memory.Bytes(block), 0, 0)
 			n.layout.counts = append(n.layout.counts, uint64(len(block)))
 		}
 	}
-	return c.startVarying(&k, r)
+	return c.startVarying(&k, operation)
 }
 
 // viewed starts a collective in which each block has its own type and layout.
@@ -33,7 +32,7 @@ func (c *Comm) viewed(kind coll.Op, dst, src []View) Request {
 	if n.enter(); !c.usable() {
 		return c.refuse(c.unusable(callName(kind)))
 	}
-	r := n.newRequest()
+	operation := n.engine.NewOperation()
 	n.layout.reset(nil)
 	for _, views := range [...][]View{dst, src} {
 		for i := range views {
@@ -42,12 +41,12 @@ func (c *Comm) viewed(kind coll.Op, dst, src []View) Request {
 			if err != nil {
 				return c.refuse(c.invalid(callName(kind), k.blockError(len(n.layout.counts), err)))
 			}
-			r.op.Add(v.buffer)
+			operation.Add(v.buffer.Bytes, v.buffer.Block, v.buffer.Stride)
 			n.layout.counts = append(n.layout.counts, uint64(v.buffer.Len()))
 			n.layout.types = append(n.layout.types, e)
 		}
 	}
-	return c.startVarying(&k, r)
+	return c.startVarying(&k, operation)
 }
 
 // Igatherv puts rank r's src in the root's dst[r], which must be as long.

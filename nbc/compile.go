@@ -25,23 +25,28 @@ var callNames = func() (names [coll.NumOps]string) {
 
 func callName(kind coll.Op) string { return callNames[kind] }
 
-// shapeOf checks what every call has, and returns its shape but for the counts.
-func (c *Comm) shapeOf(k *call) (coll.Shape, error) {
-	s := coll.Shape{
+// checkCall checks what every call has.
+func (c *Comm) checkCall(k *call) error {
+	if uint(k.root) >= uint(c.size) {
+		return fmt.Errorf("root %d is not from 0 to %d", k.root, c.size-1)
+	}
+	if k.kind.Neighborhood() && c.topology == nil {
+		return errors.New("the communicator has no neighbours: make one with Cart or Graph")
+	}
+	return nil
+}
+
+// shapeOf returns a call's shape but for the counts. It is valid until the next call.
+func (c *Comm) shapeOf(k *call) *coll.Shape {
+	s := &c.node.shape
+	*s = coll.Shape{
 		Op: k.kind, Rank: c.rank, Size: c.size, Root: k.root, Elem: uint64(max(k.typ.Size(), 1)), InPlace: k.inPlace,
 		Hosts: c.hosts, Fabric: c.node.fabric, Crowded: c.node.crowded,
 	}
-	if k.root < 0 || k.root >= c.size {
-		return s, fmt.Errorf("root %d is not from 0 to %d", k.root, c.size-1)
-	}
-	if k.kind.Neighborhood() {
-		t := c.topology
-		if t == nil {
-			return s, errors.New("the communicator has no neighbours: make one with Cart or Graph")
-		}
+	if t := c.topology; k.kind.Neighborhood() {
 		s.Sources, s.Dests, s.Cartesian = t.sources, t.dests, t.dims != nil
 	}
-	return s, nil
+	return s
 }
 
 // compile fills in p's program, reusing what it has. amount words the shared
@@ -57,17 +62,18 @@ func (c *Comm) compile(p *compiled, shape *coll.Shape, amount string, countsHash
 		p.describe(amount, countsHash)
 	}
 	shape.Commutative = p.commutative
-	if p.Schedule == nil {
-		p.Schedule = new(schedule.Schedule)
+	if p.schedule == nil {
+		p.schedule = new(schedule.Schedule)
 	}
 	c.selector.Select(shape).Compile(&c.node.builder, shape)
-	if err := c.node.builder.BuildInto(p.Schedule); err != nil {
+	if err := c.node.builder.BuildInto(p.schedule); err != nil {
 		return err
 	}
-	if p.Schedule.ScratchLen() > math.MaxInt {
-		return fmt.Errorf("it needs %d bytes of scratch", p.Schedule.ScratchLen())
+	if p.schedule.ScratchLen() > math.MaxInt {
+		return fmt.Errorf("it needs %d bytes of scratch", p.schedule.ScratchLen())
 	}
 	p.Result, p.ResultLen = schedule.Operand{Slot: schedule.Buffer(0)}, resultLen
+	p.Load(p.schedule)
 	p.Uncached = resultLen >= memory.UncachedFrom && !p.kind.Reduces()
 	return nil
 }

@@ -82,7 +82,7 @@ func (n *node) try(ctx context.Context, name string) (unreached, err error) {
 		return nil, &Error{Kind: ErrArgument, Rank: n.rank, Err: err}
 	}
 	t, err := open(ctx, transport.Config{
-		Rank: n.rank, Size: n.job.Size(), InProcess: n.job.InProcess(),
+		Rank: n.rank, Size: n.job.Size(), InProcess: n.job.InProcess(), Crowded: n.crowdedHere,
 		Secret: n.job.Secret(), Addr: n.job.Addr(), Allgather: n.job.Allgather, Wake: n.rouse,
 		Interface: n.settings.iface, Device: n.settings.device, GID: n.settings.gid,
 	})

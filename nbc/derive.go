@@ -65,7 +65,7 @@ func (c *Comm) derive(ctx context.Context, d derivation) (*Comm, error) {
 	identity := engine.Mix(engine.Mix(c.group.Identity(), c.group.Calls()), uint64(d.color))
 	all := make([]applicant, c.size)
 	mine := []applicant{{int64(d.color), int64(d.key), int64(g.ID())}}
-	k := call{kind: coll.Allgather, typ: reflect.TypeFor[applicant](), dsts: c.size, srcs: 1}
+	k := call{kind: coll.Allgather, typ: reflect.TypeFor[applicant](), dsts: len(memory.Bytes(all)), srcs: len(memory.Bytes(mine))}
 	if err := c.startAs(d.call, k, memory.Bytes(all), memory.Bytes(mine)).Wait(ctx); err != nil {
 		return nil, err
 	}
@@ -99,15 +99,13 @@ func (c *Comm) derive(ctx context.Context, d derivation) (*Comm, error) {
 // startAs starts one of the library's own collectives under the description of the
 // call that it serves, and leaves the library.
 func (c *Comm) startAs(d *engine.Description, k call, dst, src []byte) Request {
-	p := c.cache.find(&k)
-	if p == nil {
-		var err error
-		if p, err = c.compileUniform(k); err != nil {
-			return c.refuse(c.invalid(d.Name, fmt.Errorf("compiling its %v: %w", k.kind, err)))
-		}
+	p, err := c.findUniform(k)
+	if err != nil {
+		return c.refuse(c.invalid(d.Name, fmt.Errorf("compiling its %v: %w", k.kind, err)))
 	}
-	r := c.node.newRequest()
-	r.op.Add(engine.Buffer{Bytes: dst})
-	r.op.Add(engine.Buffer{Bytes: src})
-	return c.launch(r, &engine.Program{Description: d, Schedule: p.Schedule}, 0)
+	program := p.Program
+	program.Description = d
+	op := c.node.engine.NewOperation()
+	op.SetPair(dst, src)
+	return c.launch(op, &program, 0)
 }

@@ -23,16 +23,16 @@ func Istart(c *Comm, s *schedule.Schedule, op Op, bufs ...View) Request {
 	if n.enter(); !c.usable() {
 		return c.refuse(c.unusable("Istart"))
 	}
-	r, bytes := n.newRequest(), 0
+	operation, bytes := n.engine.NewOperation(), 0
 	for i := range bufs {
-		r.op.Add(bufs[i].buffer)
+		operation.Add(bufs[i].buffer.Bytes, bufs[i].buffer.Block, bufs[i].buffer.Stride)
 		bytes += bufs[i].buffer.Len()
 	}
-	program, err := c.findOwn(s, op, bufs, r.op.Buffers())
+	program, err := c.findOwn(s, op, bufs, operation.Buffers())
 	if err != nil {
 		return c.refuse(c.invalid("Istart", err))
 	}
-	return c.launch(r, program, bytes)
+	return c.launch(operation, program, bytes)
 }
 
 func (c *Comm) findOwn(s *schedule.Schedule, op Op, views []View, buffers []engine.Buffer) (*engine.Program, error) {
@@ -43,12 +43,14 @@ func (c *Comm) findOwn(s *schedule.Schedule, op Op, views []View, buffers []engi
 	k := call{own: s, op: op, typ: reduced}
 	if p := c.cache.find(&k); p != nil && p.header == s.Header() {
 		c.counters.CacheHits++
+		p.Load(s) // the program may have built it again
 		return &p.Program, nil
 	} else if p != nil {
 		c.cache.remove(p) // the program has built another schedule in its place
 	}
 	c.counters.CacheMisses++
-	p := &compiled{call: k, header: s.Header(), Program: engine.Program{Schedule: s}}
+	p := &compiled{call: k, header: s.Header(), schedule: s}
+	p.Load(s)
 	if op == Avg {
 		return nil, errors.New("a schedule does not say which bytes Avg should divide: use Sum")
 	}

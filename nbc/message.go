@@ -32,7 +32,7 @@ func Irecv[T any](c *Comm, dst []T, from, tag int) Request {
 // messageType is an element type, with the programs of one communicator's messages
 // of that type.
 type messageType struct {
-	*element
+	element
 	send, receive engine.Program
 }
 
@@ -50,10 +50,10 @@ func (c *Comm) send(t reflect.Type, src []byte, to, tag int) Request {
 		n.leave()
 		return Request{}
 	}
-	r := n.newRequest()
-	r.op.Add(engine.Buffer{Bytes: src})
-	n.engine.StartSend(r.op, c.group, program, to, uint32(tag))
-	return r.started(len(src))
+	op := n.engine.NewOperation()
+	generation := op.Generation()
+	n.engine.StartSend(op, c.group, program, src, to, uint32(tag))
+	return n.started(op, generation, len(src))
 }
 
 func (c *Comm) receive(t reflect.Type, dst []byte, from, tag int) Request {
@@ -64,15 +64,19 @@ func (c *Comm) receive(t reflect.Type, dst []byte, from, tag int) Request {
 		}
 	}
 	c.counters.Receives++
-	r := n.newRequest()
-	r.op.Add(engine.Buffer{Bytes: dst})
-	n.engine.StartReceive(r.op, c.group, &c.message.receive, from, uint32(tag))
-	return r.started(len(dst))
+	if len(dst) <= n.settings.inlineLimit && n.engine.ReceiveInline(c.group, c.message.receive.Description, dst, from, uint32(tag)) {
+		n.leave()
+		return Request{}
+	}
+	op := n.engine.NewOperation()
+	generation := op.Generation()
+	n.engine.StartReceive(op, c.group, &c.message.receive, dst, from, uint32(tag))
+	return n.started(op, generation, len(dst))
 }
 
 // isRoutine reports whether a message is valid, and of the same type as the last.
 func (c *Comm) isRoutine(t reflect.Type, peer, tag int) bool {
-	return c.message != nil && c.message.typ == t && uint(peer) < uint(c.size) && uint(tag) <= MaxTag && c.usable()
+	return c.message != nil && memory.SameType(c.message.typ, t) && uint(peer) < uint(c.size) && uint(tag) <= MaxTag && c.usable()
 }
 
 // checkMessage sets c.message, or else leaves the library with the request to
@@ -84,7 +88,7 @@ func (c *Comm) checkMessage(op string, t reflect.Type, peer, tag int) (r Request
 	m := c.messages[t]
 	if m == nil {
 		e := elementOf(t)
-		m = &messageType{e, engine.Program{Description: &e.send}, engine.Program{Description: &e.receive}}
+		m = &messageType{*e, engine.Program{Description: &e.send}, engine.Program{Description: &e.receive}}
 	}
 	err := m.err
 	switch {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/rondo-hpc/rondo/coll"
@@ -16,14 +15,14 @@ import (
 
 // node is one rank's state, which all its communicators share.
 type node struct {
-	mu         sync.Mutex
-	contenders atomic.Int32 // callers blocked on mu
-	engine     *engine.Engine
-	err        *Error // why the job failed
-	recording  int    // calls of Prepare under way
+	lock
+	engine    *engine.Engine
+	err       *Error // why the job failed
+	recording int    // calls of Prepare under way
 	background
 	tracer      *trace.Recorder // nil when off
 	crowdedHere bool
+	yields      uint
 	inProcess   bool
 	waiters     []chan int // spare, for callers that sleep
 
@@ -103,29 +102,29 @@ func (n *node) form(ctx context.Context) error {
 
 // enter takes the lock for a caller. Whoever is turning the engine steps aside.
 func (n *node) enter() {
-	if !n.mu.TryLock() {
-		n.contend()
+	if !n.tryAcquire() {
+		n.acquire()
 	}
-	n.entries++
+	n.entered = true
 	if n.leftAt != 0 {
 		n.learnAbsence()
 	}
 }
 
-func (n *node) contend() {
-	n.contenders.Add(1)
-	n.mu.Lock()
-	n.contenders.Add(-1)
-}
-
 // leave ends a call, and sees to it that unfinished work goes on.
 func (n *node) leave() {
+	if n.parked || n.engine.Fault() != nil {
+		n.attend()
+	}
+	n.release()
+}
+
+func (n *node) attend() {
 	n.checkFault()
 	if n.parked {
 		n.parked = false
 		n.rouse()
 	}
-	n.mu.Unlock()
 }
 
 func (n *node) checkFault() {

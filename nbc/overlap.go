@@ -8,6 +8,31 @@ import (
 	"github.com/rondo-hpc/rondo/nbc/internal/engine"
 )
 
+// plainlyApart recognises the usual case quickly: destinations in ascending order, and
+// no source among them.
+func plainlyApart(dst, src []engine.Buffer) bool {
+	var start, end uintptr
+	for i := range dst {
+		b := dst[i].Bytes
+		if len(b) == 0 {
+			continue
+		}
+		if memory.Address(b) < end {
+			return false
+		}
+		if end == 0 {
+			start = memory.Address(b)
+		}
+		end = memory.Address(b) + uintptr(len(b))
+	}
+	for i := range src {
+		if b := src[i].Bytes; memory.Address(b) < end && memory.Address(b)+uintptr(len(b)) > start {
+			return false
+		}
+	}
+	return true
+}
+
 // overlapFinder looks for a written buffer that shares a byte with another. It
 // keeps its memory from call to call.
 type overlapFinder struct{ spans, open []span }

@@ -58,6 +58,7 @@ func Prepare(ctx context.Context, c *Comm, record func(*Comm)) (*Plan, error) {
 	n.plans[p] = struct{}{}
 	barrier := call{kind: coll.Barrier, typ: reflect.TypeFor[byte]()}
 	if err := c.startAs(newDescription("Prepare", calls...), barrier, nil, nil).Wait(ctx); err != nil {
+		p.Free()
 		return nil, err
 	}
 	return p, nil
@@ -143,13 +144,11 @@ func (p *Plan) Start() Request {
 		n.leave()
 		return Request{}
 	}
-	r := n.newRequest()
-	for _, b := range p.stages[0].Buffers {
-		r.op.Add(b)
-	}
-	p.last = r
-	n.engine.Start(r.op, c.group, p.stages[0].Program, p.stages[1:])
-	return r.started(p.bytes)
+	op := n.engine.NewOperation()
+	generation := op.Generation()
+	p.last.node, p.last.op, p.last.generation = n, op, generation
+	n.engine.StartStages(op, c.group, p.stages)
+	return n.started(op, generation, p.bytes)
 }
 
 // Free releases what the plan holds, once it is not running. Only this rank takes

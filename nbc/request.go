@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/rondo-hpc/rondo/internal/memory"
 	"github.com/rondo-hpc/rondo/nbc/internal/engine"
 )
 
@@ -19,19 +20,17 @@ type Request struct {
 	generation uint32
 }
 
-func (n *node) newRequest() Request {
-	op := n.engine.NewOperation()
-	return Request{n, op, op.Generation()}
-}
-
-// started leaves the library after starting r, which moves some number of bytes.
-func (r Request) started(bytes int) Request {
-	if r.succeeded() {
-		r.node.leave()
+// started leaves the library after starting op, which moves some number of bytes.
+func (n *node) started(op *engine.Operation, generation uint32, bytes int) Request {
+	if op.Generation() != generation {
+		n.leave()
 		return Request{}
 	}
-	r.node.leaveRunning(bytes)
-	return r
+	if n.starts++; n.absences != 0 || bytes >= sampledBytes || n.starts%sampleEvery == 0 {
+		n.expectAbsence(bytes)
+	}
+	n.leave()
+	return Request{n, op, generation}
 }
 
 // succeeded needs no lock.
@@ -74,6 +73,14 @@ func (r Request) Wait(ctx context.Context) error {
 	}
 	n := r.node
 	n.enterToWait()
+	if n.tracer == nil && !n.crowdedHere && ctx.Err() == nil {
+		// Most waits end within these turns.
+		for turn := 0; turn < turnsPerLook && r.op.Running() && !r.succeeded(); turn++ {
+			if !n.engine.Turn() {
+				memory.Pause()
+			}
+		}
+	}
 	if !r.finished() {
 		n.wait(ctx, r, nil)
 	}

@@ -3,6 +3,7 @@ package nbc
 import (
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/rondo-hpc/rondo/coll"
 	"github.com/rondo-hpc/rondo/internal/memory"
@@ -10,41 +11,49 @@ import (
 )
 
 // startUniform is the path of every collective whose blocks have one length.
-func (c *Comm) startUniform(k *call, dst, src []byte) Request {
-	k.inPlace = memory.Overlap(dst, src)
+func (c *Comm) startUniform(dst, src []byte, typ reflect.Type, kind coll.Op, op Op, root int) Request {
+	inPlace := memory.Overlap(dst, src)
 	n := c.node
 	if n.enter(); !c.usable() {
-		return c.refuse(c.unusable(callName(k.kind)))
+		return c.refuse(c.unusable(callName(kind)))
 	}
-	p := c.cache.find(k)
-	if p != nil {
+	p := *c.cache.slot(len(dst), len(src), root, kind)
+	if p != nil && p.is(len(dst), len(src), root, op, kind, inPlace, typ) {
 		c.counters.CacheHits++
 	} else {
 		var err error
-		if p, err = c.compileUniform(*k); err != nil {
-			return c.refuse(c.invalid(callName(k.kind), err))
+		if p, err = c.findUniform(call{dsts: len(dst), srcs: len(src), root: root, op: op, kind: kind, inPlace: inPlace, typ: typ}); err != nil {
+			return c.refuse(c.invalid(callName(kind), err))
 		}
 	}
-	if k.inPlace && shift(dst, src) != p.shift {
-		return c.refuse(c.invalid(callName(k.kind), k.overlapError(shift(dst, src))))
+	if inPlace && shift(dst, src) != p.shift {
+		return c.refuse(c.invalid(callName(kind), p.overlapError(shift(dst, src))))
 	}
-	r := n.newRequest()
-	r.op.Add(engine.Buffer{Bytes: dst})
-	r.op.Add(engine.Buffer{Bytes: src})
-	return c.launch(r, &p.Program, len(dst)+len(src))
+	operation := n.engine.NewOperation()
+	operation.SetPair(dst, src)
+	return c.launch(operation, &p.Program, len(dst)+len(src))
+}
+
+func (c *Comm) findUniform(k call) (*compiled, error) {
+	if p := c.cache.find(&k); p != nil {
+		c.counters.CacheHits++
+		return p, nil
+	}
+	return c.compileUniform(k)
 }
 
 // shift is how many bytes after dst src starts.
 func shift(dst, src []byte) int { return int(memory.Address(src) - memory.Address(dst)) }
 
-// launch starts a program on the buffers of r, or records it in a plan, and leaves
+// launch starts a program on the buffers of op, or records it in a plan, and leaves
 // the library.
-func (c *Comm) launch(r Request, program *engine.Program, bytes int) Request {
+func (c *Comm) launch(op *engine.Operation, program *engine.Program, bytes int) Request {
 	if c.plan != nil {
-		return c.record(r.op, program, bytes)
+		return c.record(op, program, bytes)
 	}
-	c.node.engine.Start(r.op, c.group, program, nil)
-	return r.started(bytes)
+	generation := op.Generation()
+	c.node.engine.Start(op, c.group, program)
+	return c.node.started(op, generation, bytes)
 }
 
 func (k *call) overlapError(shift int) error {
@@ -60,42 +69,41 @@ func (k *call) overlapError(shift int) error {
 
 func (c *Comm) compileUniform(k call) (*compiled, error) {
 	p := &compiled{call: k}
-	shape, err := c.shapeOf(&k)
-	if err != nil {
+	if err := c.checkCall(&k); err != nil {
 		return nil, err
 	}
+	shape := c.shapeOf(&k)
+	size := int(k.typ.Size())
+	dsts, srcs := k.dsts/max(size, 1), k.srcs/max(size, 1)
 	dstBlocks, srcBlocks := c.blocks(&k)
 	count := 0
 	if srcBlocks > 0 {
-		count = k.srcs / srcBlocks
+		count = srcs / srcBlocks
 	} else if dstBlocks > 0 {
-		count = k.dsts / dstBlocks
+		count = dsts / dstBlocks
 	}
 	switch {
-	case k.srcs != count*srcBlocks:
-		return nil, fmt.Errorf("src has %d elements, which is not %d blocks of equal length", k.srcs, srcBlocks)
-	case k.dsts != count*dstBlocks && srcBlocks == 0:
-		return nil, fmt.Errorf("dst has %d elements, which is not %d blocks of equal length", k.dsts, dstBlocks)
-	case k.dsts != count*dstBlocks:
-		return nil, fmt.Errorf("dst has %d elements, but with %d in src and %d ranks it needs %d", k.dsts, k.srcs, c.size, count*dstBlocks)
+	case srcs != count*srcBlocks:
+		return nil, fmt.Errorf("src has %d elements, which is not %d blocks of equal length", srcs, srcBlocks)
+	case dsts != count*dstBlocks && srcBlocks == 0:
+		return nil, fmt.Errorf("dst has %d elements, which is not %d blocks of equal length", dsts, dstBlocks)
+	case dsts != count*dstBlocks:
+		return nil, fmt.Errorf("dst has %d elements, but with %d in src and %d ranks it needs %d", dsts, srcs, c.size, count*dstBlocks)
 	case k.inPlace && k.kind.Neighborhood():
 		return nil, errors.New("dst and src overlap, and neighbourhood collectives do not work in place")
 	}
 
-	size := int(k.typ.Size())
 	if dstBlocks > srcBlocks {
 		p.shift = c.rank * count * size
 	} else if dstBlocks < srcBlocks {
 		p.shift = -c.rank * count * size
 	}
-	if size > 0 {
-		shape.Count = uint64(count)
-	}
+	shape.Count = uint64(count)
 	amount := fmt.Sprintf("%d × ", count)
 	if k.kind.Neighborhood() {
 		amount = "" // a rank without edges cannot know it; lengths are compared edge by edge
 	}
-	if err := c.compile(p, &shape, amount, 0, k.dsts*size); err != nil {
+	if err := c.compile(p, shape, amount, 0, k.dsts); err != nil {
 		return nil, err
 	}
 	c.cache.add(p)

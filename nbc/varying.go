@@ -27,19 +27,19 @@ func (l *layout) equal(other *layout) bool {
 	return slices.Equal(l.counts, other.counts) && slices.Equal(l.types, other.types) && slices.Equal(l.shares, other.shares)
 }
 
-// startVarying goes on with a v or w call whose buffers are in r, and whose layout
+// startVarying goes on with a v or w call whose buffers are in op, and whose layout
 // is in the node.
-func (c *Comm) startVarying(k *call, r Request) Request {
-	p, err := c.findVarying(k, r.op.Buffers())
+func (c *Comm) startVarying(k *call, op *engine.Operation) Request {
+	p, err := c.findVarying(k, op.Buffers())
 	if err != nil {
 		return c.refuse(c.invalid(callName(k.kind), err))
 	}
-	return c.launch(r, &p.Program, p.moved)
+	return c.launch(op, &p.Program, p.moved)
 }
 
 func (c *Comm) findVarying(k *call, buffers []engine.Buffer) (p *compiled, err error) {
 	n := c.node
-	if n.shape, err = c.shapeOf(k); err != nil {
+	if err := c.checkCall(k); err != nil {
 		return nil, err
 	}
 	if dsts, srcs := c.blocks(k); k.dsts != dsts {
@@ -73,6 +73,9 @@ func (c *Comm) findVarying(k *call, buffers []engine.Buffer) (p *compiled, err e
 // checkOverlaps finds out whether a call is in place, and refuses any other overlap.
 func (c *Comm) checkOverlaps(k *call, buffers []engine.Buffer) error {
 	dst, src := buffers[:k.dsts], buffers[k.dsts:]
+	if plainlyApart(dst, src) {
+		return nil
+	}
 	same := func(a, b engine.Buffer) bool {
 		return len(a.Bytes) == len(b.Bytes) && a.Block == b.Block && a.Stride == b.Stride &&
 			(len(a.Bytes) == 0 || shift(a.Bytes, b.Bytes) == 0)
@@ -126,15 +129,15 @@ func (k *call) blockName(i int) string {
 
 func (k *call) blockError(i int, err error) error { return fmt.Errorf("%s: %w", k.blockName(i), err) }
 
-// compileVarying compiles p for the node's layout and shape.
+// compileVarying compiles p for the node's layout.
 func (c *Comm) compileVarying(p *compiled) error {
 	n := c.node
 	p.layout, n.layout = n.layout, p.layout
-	l, shape, size := &p.layout, &n.shape, int(p.typ.Size())
+	l, shape, size := &p.layout, c.shapeOf(&p.call), int(p.typ.Size())
 	if err := c.checkOwnBlocks(p); err != nil {
 		return err
 	}
-	shape.InPlace, shape.RecvCounts, shape.SendCounts = p.inPlace, l.counts[:p.dsts], l.counts[p.dsts:]
+	shape.RecvCounts, shape.SendCounts = l.counts[:p.dsts], l.counts[p.dsts:]
 	written := int(sum(shape.RecvCounts)) * size
 	p.moved = int(sum(l.counts)) * size
 

@@ -6,16 +6,21 @@ import (
 	"fmt"
 	"runtime"
 	"time"
+
+	"github.com/rondo-hpc/rondo/internal/memory"
 )
 
-// A waiting caller turns the engine itself. While nothing moves it spins, then
-// yields its CPU between turns, and at last sleeps and leaves the engine to the
-// background goroutine.
+// A waiting caller turns the engine itself. While nothing moves it spins, then gives
+// way between turns, and at last sleeps and leaves the engine to the background
+// goroutine. A rank that shares its CPU gives way from the start.
 const (
 	turnsPerLook = 64 // between looks at the clock and the context
-	spinTime     = 20 * time.Microsecond
-	goschedTime  = 200 * time.Microsecond
+	spinTime     = 300 * time.Microsecond
 	awakeTime    = 2 * time.Millisecond
+
+	// localYields is how often a goroutine rank stays on its CPU before it lets the
+	// scheduler balance the load.
+	localYields = 128
 )
 
 // enterToWait is enter for a call that asks about a request.
@@ -43,7 +48,7 @@ func (n *node) wait(ctx context.Context, r Request, anyOf chan int) {
 		}
 		moved := n.engine.Turn()
 		n.checkFault()
-		if r.finished() || len(anyOf) > 0 {
+		if r.finished() || anyOf != nil && len(anyOf) > 0 {
 			return
 		}
 		var idle time.Duration
@@ -59,29 +64,44 @@ func (n *node) wait(ctx context.Context, r Request, anyOf chan int) {
 		case idle > awakeTime:
 			n.sleep(ctx, r, anyOf)
 			turn, idleSince = -1, 0
-		case n.contenders.Load() > 0 || idle > goschedTime:
-			n.stepAside(true, idle > 0)
-		case idle > spinTime || n.crowdedHere && !moved:
-			n.stepAside(n.inProcess, !n.inProcess || idle > spinTime)
+		case idle > spinTime:
+			yieldCPU()
+			n.stepAside(runtime.Gosched)
+		case n.contended():
+			n.stepAside(runtime.Gosched)
+		case n.crowdedHere && !moved:
+			n.giveWay()
 		default:
+			if !moved {
+				memory.Pause()
+			}
 			continue
 		}
-		if r.finished() || len(anyOf) > 0 {
+		if r.finished() || anyOf != nil && len(anyOf) > 0 {
 			return
 		}
 	}
 }
 
-// stepAside lets other goroutines, or other threads and processes, run.
-func (n *node) stepAside(goroutines, threads bool) {
-	if threads {
+// giveWay lets a rank that shares this CPU run.
+func (n *node) giveWay() {
+	switch n.yields++; {
+	case !n.inProcess:
 		yieldCPU()
+	case n.yields%localYields == 0:
+		n.stepAside(runtime.Gosched)
+	default:
+		n.stepAside(yieldLocally)
 	}
-	if goroutines {
-		n.mu.Unlock()
-		runtime.Gosched()
-		n.enter()
-	}
+}
+
+// stepAside lets other goroutines run, and have the lock.
+func (n *node) stepAside(yield func()) {
+	n.aside++
+	n.release()
+	yield()
+	n.enter()
+	n.aside--
 }
 
 // sleep blocks until r or any of anyOf finishes, or ctx ends.

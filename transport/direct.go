@@ -32,7 +32,7 @@ type Lender interface {
 	// Lend names src to the peer, or reports false if frames would be quicker.
 	// The caller keeps src alive and unchanged until the peer says that it has
 	// finished, or until Revoke.
-	Lend(src []byte) (Token, bool)
+	Lend(src []byte, about Loan) (Token, bool)
 
 	// Borrow returns up to n bytes of a lent buffer from offset off, in place,
 	// or nil if this process cannot address them. Return must follow a Borrow
@@ -46,6 +46,15 @@ type Lender interface {
 	// Fetch copies bytes of a lent buffer that Borrow cannot address. If it
 	// reports false, dst is void and the message must travel in frames.
 	Fetch(t Token, off int, dst []byte) bool
+}
+
+// Loan is what the sender knows that bears on whether lending pays.
+type Loan struct {
+	// Idle says that the sender has nothing else to do meanwhile, so the copying
+	// that frames would cost it is free.
+	Idle bool
+	// Written says that the operation has itself just written the buffer.
+	Written bool
 }
 
 // Allocator is a Transport that has memory of its own that peers reach without

@@ -13,6 +13,9 @@ type Config struct {
 	// InProcess says that all ranks are goroutines of this process.
 	InProcess bool
 
+	// Crowded says that this rank shares its CPUs with other ranks.
+	Crowded bool
+
 	// Secret is known to the job's ranks alone, and differs from job to job. It
 	// is never sent.
 	Secret []byte

@@ -74,6 +74,10 @@ type Transport interface {
 	Close() error
 }
 
+// Passive is a Transport whose Poll and Flush never do anything, so that calling
+// them can be saved.
+type Passive interface{ Passive() }
+
 // PeerError says that a peer is gone, unreachable or broke the wire format.
 type PeerError struct {
 	Peer int

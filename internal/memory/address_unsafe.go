@@ -2,7 +2,10 @@
 // offer, or not quickly enough.
 package memory
 
-import "unsafe"
+import (
+	"reflect"
+	"unsafe"
+)
 
 // Address returns where b starts.
 func Address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
@@ -32,4 +35,10 @@ func Aligned(n int) []byte {
 	b := make([]byte, n+CacheLine-1)
 	skip := int(-Address(b) % CacheLine)
 	return b[skip : skip+n : skip+n]
+}
+
+// SameType is a == b without a call.
+func SameType(a, b reflect.Type) bool {
+	type words struct{ methods, value unsafe.Pointer }
+	return (*words)(unsafe.Pointer(&a)).value == (*words)(unsafe.Pointer(&b)).value
 }

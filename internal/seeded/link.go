@@ -115,7 +115,7 @@ func (p placer) Placed() (id uint32, ok bool) {
 
 type lender struct{ *link }
 
-func (l lender) Lend(src []byte) (transport.Token, bool) {
+func (l lender) Lend(src []byte, _ transport.Loan) (transport.Token, bool) {
 	defer l.lock()()
 	if l.network.sometimes() {
 		return transport.Token{}, false

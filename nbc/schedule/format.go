@@ -69,8 +69,19 @@ const (
 	operandLen = 12
 )
 
+// The encoded length of each kind. An interpreter that adds the constant for the kind
+// it has just dispatched on need not wait for a look-up, as Step.Next does.
+const (
+	SendLen       = 29
+	RecvLen       = 29
+	RecvReduceLen = 42
+	CopyLen       = 33
+	ReduceLen     = 45
+	DelimiterLen  = 1
+)
+
 // Indexed by any byte, so that look-ups need no bounds check.
 var (
-	stepLen = [256]uint8{Send: 29, Recv: 29, RecvReduce: 42, Copy: 33, Reduce: 45, EndRound: 1, End: 1}
+	stepLen = [256]uint8{Send: SendLen, Recv: RecvLen, RecvReduce: RecvReduceLen, Copy: CopyLen, Reduce: ReduceLen, EndRound: DelimiterLen, End: DelimiterLen}
 	srcAt   = [256]uint8{Send: 9, RecvReduce: 29, Copy: 21, Reduce: 21}
 )

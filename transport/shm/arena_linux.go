@@ -18,8 +18,6 @@ const arenaSize = 1 << 50
 
 func arenaStart(rank int) int64 { return int64(rank+1) * arenaSize }
 
-const hugePage = 2 << 20
-
 // arena hands out memory that peers can map.
 type arena struct {
 	fd        int
@@ -38,8 +36,8 @@ func newArena(fd, rank int) arena {
 
 func (a *arena) alloc(n int) ([]byte, func(), error) {
 	align := int64(os.Getpagesize())
-	if n >= hugePage {
-		align = hugePage
+	if n >= memory.HugePage {
+		align = memory.HugePage
 	}
 	offset := roundUp(a.next, align)
 	if offset > a.end-int64(n) {
@@ -84,7 +82,7 @@ func (a *arena) offsetOf(buf []byte) (int64, bool) {
 // Borrow returns.
 const (
 	windowStep = 64 << 20
-	maxBorrow  = hugePage
+	maxBorrow  = memory.HugePage
 	maxWindows = 8 << (bits.UintSize / 64 * 7)
 )
 

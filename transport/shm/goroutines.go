@@ -66,7 +66,7 @@ func openGoroutines(ctx context.Context, cfg transport.Config) (transport.Transp
 	}
 	h.wakes[cfg.Rank] = cfg.Wake // no peer calls it before we have been armed
 	t := &goroutines{heap: h, peers: make([]goroutineLink, cfg.Size)}
-	t.init(h, cfg.Rank, cfg.Size, h.geometry, h.boards)
+	t.init(h, cfg.Rank, cfg.Size, h.geometry, h.boards, cfg.Wake)
 	for peer := range t.peers {
 		if l := &t.peers[peer]; peer != cfg.Rank {
 			l.init(&t.endpoint, peer)
@@ -107,7 +107,7 @@ type goroutineLink struct {
 	borrowing *sync.Mutex
 }
 
-func (*goroutineLink) Lend(src []byte) (transport.Token, bool) {
+func (*goroutineLink) Lend(src []byte, _ transport.Loan) (transport.Token, bool) {
 	return transport.Token{A: uint64(memory.Address(src))}, len(src) >= goroutineLendMin
 }
 

@@ -16,9 +16,14 @@ import (
 const (
 	inArena = iota + 1
 	inProcess
+)
 
-	arenaLendMin   = 16 << 10
+const (
+	arenaLendMin = 16 << 10
+	// processLendMin pays for the system call.
 	processLendMin = 256 << 10
+	// uncachedLendMin is too long for a buffer to be in its writer's cache.
+	uncachedLendMin = 8 << 20
 )
 
 // processProof lets a peer check that a process id means this process to it too,
@@ -56,14 +61,27 @@ type processLink struct {
 	remote            [1]unix.RemoteIovec
 }
 
-func (l *processLink) Lend(src []byte) (transport.Token, bool) {
+// Lend always lends the arena. An ordinary buffer is lent when CPU time is short.
+// Otherwise frames win if the sender is idle anyway, or has just written the buffer:
+// then a reader would pull each line from the sender's cache, and the sender would
+// have to take each one back to write it again.
+func (l *processLink) Lend(src []byte, about transport.Loan) (transport.Token, bool) {
+	t := l.owner
 	if len(src) < arenaLendMin {
 		return transport.Token{}, false
 	}
-	if offset, ok := l.owner.arena.offsetOf(src); ok {
+	if offset, ok := t.arena.offsetOf(src); ok {
 		return transport.Token{A: uint64(offset), B: inArena}, true
 	}
-	return transport.Token{A: uint64(memory.Address(src)), B: inProcess}, len(src) >= processLendMin
+	if len(src) < processLendMin || about.Idle && !t.cfg.Crowded {
+		return transport.Token{}, false
+	}
+	h := t.habits.of(src)
+	if !t.cfg.Crowded && len(src) < uncachedLendMin && (about.Written || h.rewritten(src)) {
+		return transport.Token{}, false
+	}
+	t.habits.lend(h, src)
+	return transport.Token{A: uint64(memory.Address(src)), B: inProcess}, true
 }
 
 func (l *processLink) Borrow(t transport.Token, off, n int) []byte {
@@ -76,7 +94,7 @@ func (l *processLink) Borrow(t transport.Token, off, n int) []byte {
 }
 
 func (l *processLink) Return() bool {
-	l.endpoint.fence.Reads()
+	memory.FenceReads()
 	return !l.peerRevoked()
 }
 
@@ -92,14 +110,11 @@ func (l *processLink) proves() bool {
 	return l.read(l.proof.Address, value[:]) && value == l.proof.Value
 }
 
-// readProcess is a variable so that a test can deny it.
-var readProcess = unix.ProcessVMReadv
-
 func (l *processLink) read(address uint64, dst []byte) bool {
 	l.local[0].Base = &dst[0]
 	l.local[0].SetLen(len(dst))
 	l.remote[0] = unix.RemoteIovec{Base: uintptr(address), Len: len(dst)}
-	n, err := readProcess(int(l.proof.PID), l.local[:], l.remote[:], 0)
+	n, err := unix.ProcessVMReadv(int(l.proof.PID), l.local[:], l.remote[:], 0)
 	l.local[0].Base = nil
 	return err == nil && n == len(dst)
 }

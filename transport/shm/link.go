@@ -13,13 +13,13 @@ type link struct {
 	sent     uint32 // frames; like all the counters, these wrap
 	sendable uint32 // the stamp at which out was full when we last looked
 	released uint32
-	news     uint32 // what the peer would want to be woken for
 
 	ours, theirs *lane
 	status       *status // the peer's
 	endpoint     *endpoint
 	peer         int
 
+	streaming  bool // we have sent since we last received
 	refused    bool
 	refusedLen int
 	pools      [cellClasses]cellPool
@@ -69,13 +69,19 @@ func (l *link) hasRoom(n int) bool {
 	return l.sent != l.sendable && (n <= inlineBody || l.pool(n).hasFree())
 }
 
+func (l *link) nextOut() *slot { return &l.out[l.sent&uint32(len(l.out)-1)] }
+
+// writeAhead is how many slots a stream of sends keeps taking back from the peer's
+// cache, so that it waits for none of them.
+const writeAhead = 6
+
 func (l *link) Send(h transport.Header, body []byte) bool {
 	n := len(body)
 	if (l.sent == l.sendable || n > inlineBody) && !l.hasRoom(n) {
 		l.refused, l.refusedLen = true, n
 		return false
 	}
-	s := &l.out[l.sent&uint32(len(l.out)-1)]
+	s := l.nextOut()
 	var cell uint8
 	if n <= inlineBody {
 		copy(s.inline[:], body)
@@ -84,10 +90,13 @@ func (l *link) Send(h transport.Header, body []byte) bool {
 		cell = pool.take()
 		memory.Copy(pool.cell(cell, n), body)
 	}
-	s.header, s.body = h, uint32(n)<<8|uint32(cell)
+	s.header.A, s.header.B, s.header.C, s.body = h.A, h.B, h.C, uint32(n)<<8|uint32(cell)
 	l.sent++
 	memory.Publish(&s.stamp, l.sent)
-	l.refused = false
+	if l.streaming {
+		memory.PrefetchWrite(&l.nextOut().stamp, writeAhead)
+	}
+	l.refused, l.streaming = false, true
 	l.tell(wantsFrames)
 	return true
 }
@@ -103,6 +112,8 @@ func (l *link) Peek() (transport.Header, []byte, bool) {
 	if atomic.LoadUint32(&s.stamp) != l.released+1 {
 		return transport.Header{}, nil, false
 	}
+	// An answer is likely, and taking its slot from the peer takes as long as making it.
+	memory.PrefetchWrite(&l.nextOut().stamp, 1)
 	n := int(s.body >> 8)
 	if n <= inlineBody {
 		return s.header, s.inline[:n], true
@@ -116,15 +127,22 @@ func (l *link) Release() {
 		l.pool(n).keep(uint8(body))
 	}
 	l.released++
+	l.streaming = false
 	memory.Publish(&l.ours.released, l.released)
 	l.tell(wantsRoom)
 }
 
 func (l *link) tell(news uint32) {
-	if l.news == 0 {
-		l.endpoint.touched = append(l.endpoint.touched, l)
+	if atomic.LoadUint32(&l.status.sleeping)&news != 0 {
+		l.wake()
 	}
-	l.news |= news
+}
+
+//go:noinline
+func (l *link) wake() {
+	if atomic.SwapUint32(&l.status.sleeping, 0) != 0 {
+		l.endpoint.host.wake(l.peer)
+	}
 }
 
 // hasNews reports, once, that a refused frame would now fit, or else whether a

@@ -16,7 +16,7 @@ import (
 
 const (
 	processBudget = 8 << 20
-	processCell   = 16 << 10
+	processCell   = 32 << 10
 )
 
 // processes is the transport of a rank that is a process. The ranks of a host
@@ -33,6 +33,7 @@ type processes struct {
 	arena   arena
 	windows windows
 	lending lending
+	habits  habits
 
 	bell      *os.File // our own eventfd
 	listening sync.WaitGroup
@@ -50,7 +51,7 @@ type identity struct {
 }
 
 func openProcesses(ctx context.Context, cfg transport.Config) (transport.Transport, error) {
-	t := &processes{cfg: cfg, peers: map[int]*processLink{}}
+	t := &processes{cfg: cfg, peers: map[int]*processLink{}, habits: habits{index: map[extent]int{}}}
 	m, problem := meet(ctx, cfg)
 	defer m.close()
 
@@ -100,7 +101,7 @@ func (t *processes) connect(ctx context.Context, m *meeting, locals []int) (err 
 	}
 
 	self := slices.Index(locals, t.cfg.Rank)
-	t.init(t, self, ranks, g, t.shared)
+	t.init(t, self, ranks, g, t.shared, t.cfg.Wake)
 	t.arena = newArena(t.fds[0], self)
 	t.windows = windows{fd: t.fds[0]}
 	allowJobToRead()

@@ -10,7 +10,7 @@ import (
 )
 
 func openProcesses(context.Context, transport.Config) (transport.Transport, error) {
-	return transport.Unavailable(errors.New("shared memory between processes is "+describeProcesses())), nil
+	return transport.Unavailable(errors.New("shared memory between processes is " + describeProcesses())), nil
 }
 
 func describeProcesses() string { return "available only on Linux" }

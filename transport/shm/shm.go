@@ -4,7 +4,9 @@ package shm
 
 import (
 	"context"
+	"math"
 	"sync/atomic"
+	"time"
 
 	"github.com/rondo-hpc/rondo/internal/memory"
 	"github.com/rondo-hpc/rondo/transport"
@@ -45,8 +47,7 @@ type endpoint struct {
 	boards   []board
 	links    []*link // by rank on this host; nil for self
 
-	touched []*link // since the last Flush
-	fence   memory.Fence
+	lookAgain *time.Timer
 }
 
 // board is what a rank shows to all its peers.
@@ -64,28 +65,21 @@ type status struct {
 	_        [memory.CacheLine - 8]byte
 }
 
-func (e *endpoint) init(h host, self, ranks int, g geometry, boards []byte) {
+func (e *endpoint) init(h host, self, ranks int, g geometry, boards []byte, wake func()) {
 	*e = endpoint{host: h, self: self, geometry: g, boards: boardsIn(boards, ranks), links: make([]*link, ranks)}
+	e.lookAgain = time.AfterFunc(math.MaxInt64, wake)
 }
 
-// Poll has nothing to do: frames appear by themselves.
+// Frames appear by themselves, and Send holds nothing back.
+func (*endpoint) Passive()            {}
 func (*endpoint) Poll() (bool, error) { return false, nil }
+func (*endpoint) Flush()              {}
 
-// Flush wakes the sleeping peers that have something new. A sleeper announces
-// itself and then looks; we publish and then look; so one sees the other.
-func (e *endpoint) Flush() {
-	if len(e.touched) == 0 {
-		return
-	}
-	e.fence.Wait()
-	for _, l := range e.touched {
-		if atomic.LoadUint32(&l.status.sleeping)&l.news != 0 && atomic.SwapUint32(&l.status.sleeping, 0) != 0 {
-			e.host.wake(l.peer)
-		}
-		l.news = 0
-	}
-	e.touched = e.touched[:0]
-}
+// A sleeper says so and then looks for frames; a sender publishes and then looks for
+// sleepers. With a fence on both sides, one would always see the other. The sender
+// saves its fence, so its frame can be a moment late, and the sleeper looks once more
+// after far longer than a CPU holds back a store.
+const secondLook = time.Millisecond
 
 func (e *endpoint) Arm() bool {
 	wants := wantsFrames
@@ -95,16 +89,22 @@ func (e *endpoint) Arm() bool {
 		}
 	}
 	sleeping := &e.boards[e.self].sleeping
-	atomic.StoreUint32(sleeping, wants)
+	announced := atomic.SwapUint32(sleeping, wants)
 	for _, l := range e.links {
 		if l != nil && l.hasNews() {
 			atomic.StoreUint32(sleeping, 0)
 			return false
 		}
 	}
+	if wants&^announced != 0 {
+		e.lookAgain.Reset(secondLook)
+	}
 	return true
 }
 
-func (e *endpoint) revoke() { atomic.StoreUint32(&e.boards[e.self].revoked, 1) }
+func (e *endpoint) revoke() {
+	atomic.StoreUint32(&e.boards[e.self].revoked, 1)
+	e.lookAgain.Stop()
+}
 
 func (l *link) peerRevoked() bool { return atomic.LoadUint32(&l.status.revoked) != 0 }

@@ -41,7 +41,7 @@ func (s suite) lend(t *testing.T) {
 			for i, size := range sizes {
 				srcs[i] = alloc(r, 1+size)[1:]
 				copy(srcs[i], payload(2*i+r.ID, size))
-				r.tell(r.lender().Lend(srcs[i]))
+				r.tell(r.lender().Lend(srcs[i], transport.Loan{}))
 			}
 			for i, size := range sizes {
 				token, ok := r.hear()
@@ -76,7 +76,7 @@ func (s suite) revokeLent(t *testing.T) {
 		var lent bool
 		Each(ranks, func(r *Rank) {
 			if r == owner {
-				r.tell(r.lender().Lend(src))
+				r.tell(r.lender().Lend(src, transport.Loan{}))
 			} else {
 				token, lent = r.hear()
 			}

@@ -1,17 +1,22 @@
 package engine
 
-import "github.com/rondo-hpc/rondo/nbc/schedule"
+import (
+	"github.com/rondo-hpc/rondo/internal/memory"
+	"github.com/rondo-hpc/rondo/nbc/schedule"
+)
 
 // A chore is a step that needs only this rank's CPU. A long one is done a piece
 // per turn, so that starting returns at once and peers are not kept waiting.
 const (
-	piece      = 32 << 10
-	fetchPiece = 1 << 20 // a fetch is a system call
+	piece       = 32 << 10
+	fetchPiece  = 1 << 20   // a fetch is a system call
+	stagedPiece = 256 << 10 // a fetch that is read again should stay in the cache
 )
 
-func (e *Engine) startCopy(op *Operation, dst, src place, length int) {
-	if length <= burst {
-		dst.write(0, e.read(src, 0, length), false)
+func (e *Engine) startCopy(op *Operation, step schedule.Step) {
+	dst, src, length := op.at(step.Dst()), op.at(step.Src()), int(step.Len())
+	if length <= burst && !dst.strided() && !src.strided() {
+		memory.Copy(dst.bytes(0, length), src.bytes(0, length))
 		return
 	}
 	t := e.newTransfer(op, dst, length)
@@ -85,10 +90,17 @@ func (e *Engine) readLent(t *transfer, n int) bool {
 		e.deliver(t, data)
 		return lender.Return()
 	}
-	if t.local.buffer != nil || t.data.strided() {
-		return false // it would take a second copy, which frames share with the sender
+	if t.local.buffer == nil && !t.data.strided() {
+		n = min(t.length-t.done, fetchPiece)
+		t.done += n
+		return lender.Fetch(t.token, t.done-n, t.data.bytes(t.done-n, n))
 	}
-	n = min(t.length-t.done, fetchPiece)
-	t.done += n
-	return lender.Fetch(t.token, t.done-n, t.data.bytes(t.done-n, n))
+	// Not the bounce buffer, which deliver may need.
+	staged := e.buffers.get(min(t.length-t.done, stagedPiece))
+	defer e.buffers.put(staged)
+	if !lender.Fetch(t.token, t.done, staged) {
+		return false
+	}
+	e.deliver(t, staged)
+	return true
 }

@@ -11,9 +11,6 @@ package engine
 // messageCost is charged on top of the bytes that an early message keeps.
 const messageCost = 256
 
-// window is the credit that each side starts with.
-func (p *peer) window() int { return 4 * max(p.limits.Eager, 4*messageCost) }
-
 // admit moves a send to the outbox if credit or an ask allows, and otherwise
 // blocks it.
 func (e *Engine) admit(t *transfer) {
@@ -48,7 +45,7 @@ func (p *peer) unblock(t *transfer) {
 }
 
 func (e *Engine) onCredit(p *peer, amount uint64) {
-	if amount > uint64(p.window()-p.credit) {
+	if amount > uint64(p.window-p.credit) {
 		e.malformed(p, "credit")
 		return
 	}
@@ -82,9 +79,15 @@ func (e *Engine) charge(p *peer, cost int) {
 }
 
 func (e *Engine) repay(p *peer, cost int) {
-	if p.owed += cost; p.owed >= p.window()/4 {
+	if p.owed += cost; p.owed >= p.window/2 {
 		e.grant(p)
 	}
+}
+
+// settle is charge and repay for a message that isWhole.
+func (e *Engine) settle(p *peer, length int) {
+	p.allowed -= messageCost + length
+	e.repay(p, messageCost+length)
 }
 
 func (e *Engine) grant(p *peer) {

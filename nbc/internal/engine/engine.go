@@ -39,6 +39,7 @@ type Tracer interface {
 // Engine is one rank's state.
 type Engine struct {
 	transports []transport.Transport
+	active     []transport.Transport // those that need Poll and Flush
 	tracer     Tracer
 	elements   func(signature uint32, length int) string
 	dropped    func(*Fault) error
@@ -48,11 +49,10 @@ type Engine struct {
 	engaged []*peer // peers that we await, or have something to send to
 	ready   []*Operation
 	chores  queue // copies and reductions, done a piece at a time
-	dirty   bool  // a transport has something to flush
 	calls   uint  // of Turn and the like, to pace sweeps
 
 	operations []*Operation // every one that may be reused
-	idle       []*Operation
+	idle       *Operation
 	running    int
 	inbound    int // running Irecvs
 	spare      *transfer
@@ -84,6 +84,11 @@ func New(cfg Config) *Engine {
 		groups:     map[uint32]*Group{},
 		stalled:    map[target]*Operation{},
 	}
+	for _, t := range cfg.Transports {
+		if _, passive := t.(transport.Passive); !passive {
+			e.active = append(e.active, t)
+		}
+	}
 	for rank, route := range cfg.Routes {
 		if rank == cfg.Rank {
 			route = Route{Link: &loopback{}, Transport: len(cfg.Transports)}
@@ -103,7 +108,7 @@ func (e *Engine) Turn() bool {
 		return false
 	}
 	moved := false
-	for _, t := range e.transports {
+	for _, t := range e.active {
 		polled, err := t.Poll()
 		if err != nil {
 			e.linkFailed(err)
@@ -138,7 +143,9 @@ func (e *Engine) Turn() bool {
 	if len(e.ready) > 0 {
 		e.advanceReady()
 	}
-	e.flush()
+	if moved {
+		e.flush()
+	}
 	return moved
 }
 
@@ -156,11 +163,8 @@ func (e *Engine) advanceReady() {
 }
 
 func (e *Engine) flush() {
-	if e.dirty {
-		e.dirty = false
-		for _, t := range e.transports {
-			t.Flush()
-		}
+	for _, t := range e.active {
+		t.Flush()
 	}
 }
 

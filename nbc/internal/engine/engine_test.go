@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rondo-hpc/rondo/coll"
+	"github.com/rondo-hpc/rondo/internal/memory"
 )
 
 func seeds(full uint64) uint64 {
@@ -74,7 +75,7 @@ func TestFloodOfEarlyMessagesIsBoundedAndBlocksNothing(t *testing.T) {
 		require.NoError(t, s.run(func() bool { return len(s.scripts[1]) == 0 && receiver.Finished() }))
 		p, kept := &receiver.peers[0], 0
 		p.early.each(func(t *transfer) { kept += t.cost() })
-		require.LessOrEqual(t, kept, p.window()+p.limits.Eager+messageCost)
+		require.LessOrEqual(t, kept, p.window+p.limits.Eager+messageCost)
 		require.False(t, s.engines[0].Finished(), "the rest of the flood waits at its sender")
 
 		s.scripts[1] = late
@@ -101,7 +102,7 @@ func TestRanksThatSendEachOtherNothingAreCaught(t *testing.T) {
 		s := simulate(t, seed, 2)
 		for rank, e := range s.engines {
 			shape := coll.Shape{Op: coll.Bcast, Rank: rank, Size: 2, Root: 1 - rank, Elem: tripleSize, Count: 1}
-			e.Start(operation(e, vector(1)), s.groups[rank][0], compile(t, coll.Algorithms(coll.Bcast)[0], shape), nil)
+			e.Start(operation(e, vector(1)), s.groups[rank][0], compile(t, coll.Algorithms(coll.Bcast)[0], shape))
 		}
 		require.ErrorContains(t, s.run(s.finished), "but rank 1 called")
 	}
@@ -112,9 +113,9 @@ func TestStopLeavesBuffersAlone(t *testing.T) {
 		s := simulate(t, seed, 2)
 		src, dst := s.data(5000), vector(5000)
 		original := slices.Clone(src)
-		ops := []*Operation{operation(s.engines[0], src), operation(s.engines[1], dst)}
-		s.engines[0].StartSend(ops[0], s.groups[0][0], messageProgram(), 1, 0)
-		s.engines[1].StartReceive(ops[1], s.groups[1][0], messageProgram(), 0, 0)
+		ops := []*Operation{s.engines[0].NewOperation(), s.engines[1].NewOperation()}
+		s.engines[0].StartSend(ops[0], s.groups[0][0], messageProgram(), memory.Bytes(src), 1, 0)
+		s.engines[1].StartReceive(ops[1], s.groups[1][0], messageProgram(), memory.Bytes(dst), 0, 0)
 		for range s.random.IntN(12) {
 			s.engines[s.random.IntN(2)].Turn()
 		}

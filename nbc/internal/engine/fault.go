@@ -56,6 +56,7 @@ func (e *Engine) Stop(errorOf func(*Operation) error) {
 		}
 	}
 	e.transports, e.peers, e.engaged, e.ready, e.operations, e.idle = nil, nil, nil, nil, nil, nil
+	e.active = nil
 	e.chores, e.spare, e.handles, e.buffers, e.bounce = queue{}, nil, handles{}, bufferPool{}, nil
 }
 

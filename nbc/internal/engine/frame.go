@@ -96,6 +96,5 @@ func (e *Engine) sendControl(p *peer, c control) bool {
 	if c.hasToken {
 		e.small = appendToken(e.small, c.token)
 	}
-	e.dirty = true
 	return p.link.Send(c.header, e.small)
 }

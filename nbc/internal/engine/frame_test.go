@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rondo-hpc/rondo/coll"
+	"github.com/rondo-hpc/rondo/internal/memory"
 	"github.com/rondo-hpc/rondo/transport"
 )
 
@@ -44,22 +45,22 @@ func (l *scriptedLink) Release() {
 // hear has an engine with all kinds of work under way read a script, and returns its fault.
 func hear(t *testing.T, script []byte) *Fault {
 	e, groups := newEngine(0, []Route{{}, {Link: &scriptedLink{script}}})
-	memory := vector(1000)
+	arena := vector(1000)
 	var inside [][]triple
 	buffer := func(n int) []triple {
-		inside = append(inside, memory[200*len(inside)+1:][:n:n])
+		inside = append(inside, arena[200*len(inside)+1:][:n:n])
 		return inside[len(inside)-1]
 	}
-	e.StartReceive(operation(e, buffer(2)), groups[0], messageProgram(), 1, 0)
-	e.StartReceive(operation(e, buffer(150)), groups[0], messageProgram(), 1, 1)
-	e.StartSend(operation(e, buffer(150)), groups[0], messageProgram(), 1, 0)
+	e.StartReceive(e.NewOperation(), groups[0], messageProgram(), memory.Bytes(buffer(2)), 1, 0)
+	e.StartReceive(e.NewOperation(), groups[0], messageProgram(), memory.Bytes(buffer(150)), 1, 1)
+	e.StartSend(e.NewOperation(), groups[0], messageProgram(), memory.Bytes(buffer(150)), 1, 0)
 	program := compile(t, coll.Algorithms(coll.Allreduce)[0], coll.Shape{Op: coll.Allreduce, Size: 2, Elem: tripleSize, Count: 60})
 	program.Signature = 0
-	e.Start(operation(e, buffer(60), buffer(60)), groups[1], program, nil)
+	e.Start(operation(e, buffer(60), buffer(60)), groups[1], program)
 	for e.Sweep() {
 		e.Probe()
 	}
-	e.StartReceive(operation(e, vector(2)), groups[0], messageProgram(), 1, 2)
+	e.StartReceive(e.NewOperation(), groups[0], messageProgram(), memory.Bytes(vector(2)), 1, 2)
 	e.Close()
 	e.DropUnmatched()
 	fault := e.Fault()
@@ -68,7 +69,7 @@ func hear(t *testing.T, script []byte) *Fault {
 	for _, b := range inside {
 		clear(b)
 	}
-	require.True(t, slices.Equal(vector(1000), memory), "a frame reached outside its buffer")
+	require.True(t, slices.Equal(vector(1000), arena), "a frame reached outside its buffer")
 	return fault
 }
 

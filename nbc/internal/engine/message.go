@@ -1,6 +1,11 @@
 package engine
 
-import "math"
+import (
+	"math"
+
+	"github.com/rondo-hpc/rondo/internal/memory"
+	"github.com/rondo-hpc/rondo/transport"
+)
 
 // messageSeq stands in for the sequence number of Isend and Irecv, which match
 // in the order that they arrive.
@@ -11,7 +16,7 @@ const messageSeq = math.MaxUint64
 // its place in the order when StartSend is called.
 func (e *Engine) SendInline(g *Group, d *Description, src []byte, to int, tag uint32) bool {
 	m := &g.members[to]
-	if !e.sendNow(m.peer, key{messageSeq, m.route | uint64(tag)}, d.Signature, src) {
+	if !m.peer.sendNow(key{messageSeq, m.route | uint64(tag)}, d.Signature, src) {
 		return false
 	}
 	g.Sent[m.peer.transport] += uint64(len(src))
@@ -19,26 +24,56 @@ func (e *Engine) SendInline(g *Group, d *Description, src []byte, to int, tag ui
 	return true
 }
 
-// StartSend sends op's one buffer. The program only describes its elements.
-func (e *Engine) StartSend(op *Operation, g *Group, program *Program, to int, tag uint32) {
-	e.beginMessage(op, g, program, false)
+// lag is how many receives wait before ReceiveInline looks for their messages. Reading
+// right behind a sender would take each cache line from it as it writes.
+const lag = 24
+
+// ReceiveInline receives into dst, if the message is the next frame on its link. No
+// operation is needed then.
+func (e *Engine) ReceiveInline(g *Group, d *Description, dst []byte, from int, tag uint32) bool {
+	p, k := g.members[from].peer, key{messageSeq, uint64(g.id)<<32 | uint64(tag)}
+	if p.posted.count > 0 {
+		if p.posted.count%lag != 0 || !e.receive(p, false) {
+			return false
+		}
+		e.started()
+	}
+	h, body, ok := p.link.Peek()
+	if !ok || keyOf(h) != k || len(body) != len(dst) || !p.isWhole(h, d.Signature, len(dst)) ||
+		p.posted.count > 0 || p.early.count > 0 || e.fault != nil {
+		return false
+	}
+	memory.Copy(dst, body)
+	p.link.Release()
+	e.settle(p, len(dst))
+	e.started()
+	return true
+}
+
+// StartSend sends src. The program only describes its elements.
+func (e *Engine) StartSend(op *Operation, g *Group, program *Program, src []byte, to int, tag uint32) {
+	e.beginMessage(op, g, program, src, false)
 	m := &g.members[to]
-	e.send(op, m.peer, key{messageSeq, m.route | uint64(tag)}, program.Signature, place{&op.buffers[1], 0}, len(op.buffers[1].Bytes))
+	g.Sent[m.peer.transport] += uint64(len(src))
+	e.send(op, m.peer, key{messageSeq, m.route | uint64(tag)}, program.Signature, place{&op.buffers[1], 0}, len(src), transport.Loan{})
 	e.endMessage(op)
 }
 
-// StartReceive receives into op's one buffer.
-func (e *Engine) StartReceive(op *Operation, g *Group, program *Program, from int, tag uint32) {
-	e.beginMessage(op, g, program, true)
+// StartReceive receives into dst.
+func (e *Engine) StartReceive(op *Operation, g *Group, program *Program, dst []byte, from int, tag uint32) {
+	e.beginMessage(op, g, program, dst, true)
 	e.inbound++
-	t := e.newTransfer(op, place{&op.buffers[1], 0}, len(op.buffers[1].Bytes))
-	t.peer, t.key = g.members[from].peer, key{messageSeq, uint64(g.id)<<32 | uint64(tag)}
+	t := e.newTransfer(op, place{&op.buffers[1], 0}, len(dst))
+	t.peer, t.seq, t.route = g.members[from].peer, messageSeq, uint64(g.id)<<32|uint64(tag)
 	t.signature = program.Signature
 	e.post(t)
 	e.endMessage(op)
 }
 
-func (e *Engine) beginMessage(op *Operation, g *Group, program *Program, inbound bool) {
+func (e *Engine) beginMessage(op *Operation, g *Group, program *Program, buf []byte, inbound bool) {
+	op.buffers = op.buffers[:2]
+	op.buffers[1].Bytes = buf
+	op.next = ended
 	op.seq, op.message, op.inbound, op.pending = messageSeq, true, inbound, 1
 	e.begin(op, g, program)
 }

@@ -10,8 +10,12 @@ import (
 // Program is a compiled call. It does not change while an operation runs it.
 type Program struct {
 	*Description
-	Schedule *schedule.Schedule
-	Reducer  Reducer
+	Reducer Reducer
+
+	schedule *schedule.Schedule
+	steps    schedule.Step
+	scratch  int
+	plainEnd int // where the steps end, unless something follows them
 
 	// Scale, if set, is applied to the result when the schedule has ended.
 	Scale     func([]byte)
@@ -28,6 +32,14 @@ type Program struct {
 
 	// Users counts the operations and plans that hold the program.
 	Users int
+}
+
+// Load makes s the program's schedule. Scale and ResultLen have been set.
+func (p *Program) Load(s *schedule.Schedule) {
+	p.schedule, p.steps, p.scratch = s, s.First(), int(s.ScratchLen())
+	if p.plainEnd = len(p.steps) - schedule.DelimiterLen; p.Scale != nil && p.ResultLen > 0 {
+		p.plainEnd = ended
+	}
 }
 
 // Types holds the signatures of the elements that go to and come from one rank.
@@ -53,17 +65,19 @@ type Operation struct {
 	running    bool
 	message    bool // an Isend or Irecv
 	inbound    bool // an Irecv
-	roundOpen  bool // the round before step has yet to be counted
+	roundOpen  bool // the round before next has yet to be counted
 	pending    int  // unfinished steps of this round
 	round      int
 	born       uint // the probe round
 
-	group   *Group
-	seq     uint64
-	program *Program
-	step    schedule.Step // the next to start; nil when none is left
-	buffers []Buffer
-	later   []Stage
+	group    *Group
+	seq      uint64
+	program  *Program
+	next     int // the position of the next step to start
+	buffers  []Buffer
+	later    []Stage
+	few      [3]Buffer // is enough for most
+	nextIdle *Operation
 
 	err      error
 	watchers []watcher
@@ -107,44 +121,84 @@ func (op *Operation) Done() <-chan struct{} {
 // Failed returns an operation that has ended with err.
 func Failed(err error) *Operation { return &Operation{err: err} }
 
-// NewOperation returns an operation for Start, with no buffers yet.
+// NewOperation returns an operation to start, with no buffers yet.
 func (e *Engine) NewOperation() *Operation {
-	if last := len(e.idle) - 1; last >= 0 {
-		op := e.idle[last]
-		e.idle = e.idle[:last]
-		return op
+	op := e.idle
+	if op == nil {
+		return e.addOperation()
 	}
-	op := &Operation{buffers: make([]Buffer, 1, 3)}
+	e.idle = op.nextIdle
+	return op
+}
+
+//go:noinline
+func (e *Engine) addOperation() *Operation {
+	op := new(Operation)
+	op.buffers = op.few[:1]
 	e.operations = append(e.operations, op)
 	return op
 }
 
 // Add gives op its next buffer.
-func (op *Operation) Add(b Buffer) { op.buffers = append(op.buffers, b) }
-
-// Buffers returns those that Add gave.
-func (op *Operation) Buffers() []Buffer { return op.buffers[1:] }
-
-// Discard takes back an operation that was not started.
-func (e *Engine) Discard(op *Operation) {
-	clear(op.buffers)
-	op.buffers = op.buffers[:1]
-	e.idle = append(e.idle, op)
+func (op *Operation) Add(bytes []byte, block, stride int) {
+	op.buffers = append(op.buffers, Buffer{})
+	b := &op.buffers[len(op.buffers)-1]
+	b.Bytes, b.Block, b.Stride = bytes, block, stride
 }
 
-// Start runs a collective on op's buffers, and then the later stages in turn.
-// The buffers are as long as the schedules need.
-func (e *Engine) Start(op *Operation, g *Group, program *Program, later []Stage) {
+// SetPair gives op two contiguous buffers.
+func (op *Operation) SetPair(first, second []byte) {
+	op.buffers = op.buffers[:3]
+	op.buffers[1].Bytes, op.buffers[2].Bytes = first, second
+}
+
+// Buffers returns those that op was given.
+func (op *Operation) Buffers() []Buffer { return op.buffers[1:] }
+
+// dropBuffers lets go of the caller's memory.
+func (op *Operation) dropBuffers() {
+	for i := 1; i < len(op.buffers); i++ {
+		op.buffers[i].Bytes, op.buffers[i].Block = nil, 0
+	}
+	op.buffers = op.buffers[:1]
+}
+
+// Discard takes back an operation that is not running.
+func (e *Engine) Discard(op *Operation) {
+	op.dropBuffers()
+	op.nextIdle, e.idle = e.idle, op
+}
+
+// Start runs a collective on op's buffers, which are as long as its schedule needs.
+func (e *Engine) Start(op *Operation, g *Group, program *Program) {
 	op.seq = g.record(program.Description)
-	for _, stage := range later {
+	e.run(op, g, program)
+}
+
+// StartStages runs collectives one after another. They take their places in the
+// group's order now.
+func (e *Engine) StartStages(op *Operation, g *Group, stages []Stage) {
+	op.bind(&stages[0])
+	op.seq = g.next
+	for _, stage := range stages {
 		g.record(stage.Program.Description)
 	}
-	op.later = later
+	if len(stages) > 1 {
+		op.later = stages[1:]
+	}
+	e.run(op, g, stages[0].Program)
+}
+
+func (e *Engine) run(op *Operation, g *Group, program *Program) {
 	op.message, op.inbound = false, false
 	e.begin(op, g, program)
 	e.load(op)
 	e.advance(op)
 	e.started()
+}
+
+func (op *Operation) bind(stage *Stage) {
+	op.buffers = append(op.buffers, stage.Buffers...)
 }
 
 func (e *Engine) begin(op *Operation, g *Group, program *Program) {
@@ -188,7 +242,8 @@ func (e *Engine) finish(op *Operation, err error) {
 		e.Discard(op)
 		memory.Publish(&op.generation, op.generation+1)
 	} else {
-		op.err, op.buffers, op.later = err, nil, nil
+		op.dropBuffers()
+		op.err, op.later = err, nil
 	}
 	if len(op.watchers) > 0 {
 		for _, w := range op.watchers {

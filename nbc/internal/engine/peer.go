@@ -4,11 +4,14 @@ import "github.com/rondo-hpc/rondo/transport"
 
 // peer is the protocol's state for one other rank.
 type peer struct {
-	link    transport.Link
-	limits  transport.Limits
-	engaged bool
-	used    bool // a message has gone to it
-	awaited int  // transfers and syncs that a frame from it will advance
+	link     transport.Link
+	limits   transport.Limits
+	oneFrame int // the longest message that is a single frame
+	engaged  bool
+	used     bool // a message has gone to it
+	awaited  int  // transfers and syncs that a frame from it will advance
+
+	window int // the credit that each side starts with
 
 	// Sending.
 	credit   int
@@ -38,7 +41,9 @@ func (p *peer) init(rank int, route Route) {
 	*p = peer{link: route.Link, limits: route.Link.Limits(), rank: rank, transport: route.Transport}
 	p.placer, _ = route.Link.(transport.Placer)
 	p.lender, _ = route.Link.(transport.Lender)
-	p.credit, p.allowed = p.window(), p.window()
+	p.oneFrame = min(p.limits.Body, p.limits.Eager)
+	p.window = 4 * max(p.limits.Eager, 4*messageCost)
+	p.credit, p.allowed = p.window, p.window
 }
 
 func (p *peer) hasOutput() bool {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/rondo-hpc/rondo/internal/memory"
 	"github.com/rondo-hpc/rondo/transport"
 )
 
@@ -27,13 +28,16 @@ func (e *Engine) receive(p *peer, all bool) (moved bool) {
 		if !ok {
 			break
 		}
-		if kindOf(h) == eagerFrame {
-			e.onEager(p, h, body)
+		if t := p.posted.find(keyOf(h)); t != nil && t.length == len(body) && p.isWhole(h, t.signature, t.length) {
+			p.posted.remove(t)
+			p.awaited--
+			e.settle(p, len(body))
+			e.deliver(t, body)
+			e.complete(t)
 		} else {
 			e.onFrame(p, h, body)
 		}
 		p.link.Release()
-		e.dirty = true
 		budget -= frameCost + len(body)
 	}
 	if all && p.hasOutput() {
@@ -42,8 +46,16 @@ func (e *Engine) receive(p *peer, all bool) (moved bool) {
 	return moved
 }
 
+// isWhole reports whether a frame is the usual kind: a whole message of a signature
+// and length, which leaves its sender some credit.
+func (p *peer) isWhole(h transport.Header, signature uint32, length int) bool {
+	return h.C == uint64(signature)<<32|uint64(length)<<8|uint64(eagerFrame) && p.allowed > messageCost+length
+}
+
 func (e *Engine) onFrame(p *peer, h transport.Header, body []byte) {
 	switch kindOf(h) {
+	case eagerFrame:
+		e.onEager(p, h, body)
 	case moreFrame:
 		e.onMore(p, body)
 	case offerFrame:
@@ -74,9 +86,11 @@ func (e *Engine) onFrame(p *peer, h transport.Header, body []byte) {
 // post starts a receive step.
 func (e *Engine) post(t *transfer) {
 	p := t.peer
-	if early := p.early.find(t.key); early != nil && e.agree(t, early.signature, early.length) {
-		e.adopt(t, early)
-		return
+	if p.early.count > 0 {
+		if early := p.early.find(t.key); early != nil && e.agree(t, early.signature, early.length) {
+			e.adopt(t, early)
+			return
+		}
 	}
 	p.posted.add(t)
 	p.awaited++
@@ -252,6 +266,10 @@ func (e *Engine) deliver(t *transfer, data []byte) {
 		e.reduceIncoming(t, data)
 		return
 	}
-	t.data.write(t.done, data, t.op.program.Uncached)
+	if t.data.strided() || t.op.program.Uncached {
+		t.data.write(t.done, data, t.op.program.Uncached)
+	} else {
+		memory.Copy(t.data.bytes(t.done, len(data)), data)
+	}
 	t.done += len(data)
 }

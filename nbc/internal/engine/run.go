@@ -1,70 +1,96 @@
 package engine
 
-import "github.com/rondo-hpc/rondo/nbc/schedule"
+import (
+	"github.com/rondo-hpc/rondo/nbc/schedule"
+	"github.com/rondo-hpc/rondo/transport"
+)
 
 // load points op at the start of its program.
 func (e *Engine) load(op *Operation) {
-	s := op.program.Schedule
-	op.step = s.First()
-	if n := s.ScratchLen(); n > 0 {
-		op.buffers[schedule.Scratch].Bytes = e.buffers.get(int(n))
+	op.next = 0
+	if n := op.program.scratch; n > 0 {
+		op.buffers[schedule.Scratch].Bytes = e.buffers.get(n)
 	}
 }
 
 // advance starts rounds of op, which has no unfinished step, until one has to
 // wait or op ends. It reads each step from the schedule's own bytes.
 func (e *Engine) advance(op *Operation) {
-	step := op.step
-	if step == nil {
-		e.endStage(op)
-		return
-	}
 	if op.roundOpen {
 		e.endRound(op)
 	}
+	if op.next == ended {
+		e.endStage(op)
+		return
+	}
 	op.pending = 1 // held while starting steps, so that none of them readies op
-	for ; ; step = step.Next() {
+	for at := op.next; ; {
+		step := op.program.steps[at:]
 		switch step.Kind() {
 		case schedule.Send:
-			to, src := &op.group.members[step.Peer()], step.Src()
-			signature := op.program.Signature + op.program.types(step.Peer()).Sent
-			e.send(op, to.peer, key{op.seq, to.route | uint64(step.Tag())}, signature, op.at(src), int(step.Len()))
+			at += schedule.SendLen
+			e.startSend(op, step)
 		case schedule.Recv:
+			at += schedule.RecvLen
 			e.post(e.newReceive(op, step))
 		case schedule.RecvReduce:
+			at += schedule.RecvReduceLen
 			t := e.newReceive(op, step)
 			t.local, t.order = op.at(step.Src()), step.Order()
 			e.post(t)
 		case schedule.Copy:
-			e.startCopy(op, op.at(step.Dst()), op.at(step.Src()), int(step.Len()))
+			at += schedule.CopyLen
+			e.startCopy(op, step)
 		case schedule.Reduce:
+			at += schedule.ReduceLen
 			e.startReduce(op, step)
 		case schedule.EndRound:
+			at += schedule.DelimiterLen
 			if op.pending > 1 || e.fault != nil {
 				op.pending--
-				op.step, op.roundOpen = step.Next(), true
+				op.next, op.roundOpen = at, true
+				if at == op.program.plainEnd {
+					op.next = ended
+				}
 				return
 			}
 			e.endRound(op)
 		default:
-			op.step, op.pending = nil, 0
-			if op.program.Scale != nil && op.program.ResultLen > 0 {
+			op.next, op.pending = ended, 0
+			if op.program.plainEnd != at {
 				e.startScale(op)
-				return
+			} else {
+				e.endStage(op)
 			}
-			e.endStage(op)
 			return
 		}
 	}
 }
 
+// ended stands for the position after a schedule's last step.
+const ended = -1
+
 func (op *Operation) at(o schedule.Operand) place { return place{&op.buffers[o.Slot], int(o.Offset)} }
 
+func (e *Engine) startSend(op *Operation, step schedule.Step) {
+	peer, src, length := step.Peer(), op.at(step.Src()), int(step.Len())
+	to := &op.group.members[peer]
+	k, signature := key{op.seq, to.route | uint64(step.Tag())}, op.program.Signature+op.program.types(peer).Sent
+	op.group.Sent[to.peer.transport] += uint64(length)
+	if length > transport.MinBody || src.strided() || !to.peer.sendNow(k, signature, src.bytes(0, length)) {
+		slot := step.Src().Slot
+		e.send(op, to.peer, k, signature, src, length, transport.Loan{
+			Idle:    op.pending == 1 && step[schedule.SendLen:].Kind() == schedule.EndRound,
+			Written: slot == schedule.Scratch || op.program.schedule.Writes(int(slot-schedule.Buffer(0))),
+		})
+	}
+}
+
 func (e *Engine) newReceive(op *Operation, step schedule.Step) *transfer {
-	g := op.group
+	g, peer := op.group, step.Peer()
 	t := e.newTransfer(op, op.at(step.Dst()), int(step.Len()))
-	t.peer, t.key = g.members[step.Peer()].peer, key{op.seq, uint64(g.id)<<32 | uint64(step.Tag())}
-	t.signature = op.program.Signature + op.program.types(step.Peer()).Received
+	t.peer, t.seq, t.route = g.members[peer].peer, op.seq, uint64(g.id)<<32|uint64(step.Tag())
+	t.signature = op.program.Signature + op.program.types(peer).Received
 	return t
 }
 
@@ -82,8 +108,7 @@ func (e *Engine) endStage(op *Operation) {
 		e.buffers.put(scratch.Bytes)
 		scratch.Bytes = nil
 	}
-	if len(op.later) == 0 {
-		op.later = nil
+	if op.later == nil {
 		e.finish(op, nil)
 		return
 	}
@@ -99,9 +124,12 @@ func (e *Engine) nextStage(op *Operation) {
 	op.program.Users--
 	next.Program.Users++
 	op.program, op.later, op.round = next.Program, op.later[1:], 0
+	if len(op.later) == 0 {
+		op.later = nil
+	}
 	op.seq++
-	clear(op.buffers)
-	op.buffers = append(op.buffers[:1], next.Buffers...)
+	op.dropBuffers()
+	op.bind(&next)
 	e.load(op)
 	e.ready = append(e.ready, op)
 }
@@ -110,7 +138,11 @@ func (e *Engine) nextStage(op *Operation) {
 func (e *Engine) complete(t *transfer) {
 	op := t.op
 	e.freeTransfer(t)
-	if op.pending--; op.pending == 0 {
+	switch op.pending--; {
+	case op.pending > 0:
+	case op.next == ended && op.later == nil && e.fault == nil:
+		e.advance(op) // it has nothing more to send, so the frame being read is safe
+	default:
 		e.ready = append(e.ready, op)
 	}
 }

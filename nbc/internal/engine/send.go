@@ -15,17 +15,19 @@ const burst = 16 << 10
 const frameCost = 128
 
 // send starts a send step.
-func (e *Engine) send(op *Operation, p *peer, k key, signature uint32, src place, length int) {
-	op.group.Sent[p.transport] += uint64(length)
+func (e *Engine) send(op *Operation, p *peer, k key, signature uint32, src place, length int, about transport.Loan) {
+	if p.owed >= p.window/4 {
+		e.grant(p) // a little early, as it can share a packet with the message
+	}
 	contiguous := !src.strided()
 	var token transport.Token
 	lent := false
 	if contiguous {
 		data := src.bytes(0, length)
 		if length > transport.MinBody && p.lender != nil {
-			token, lent = p.lender.Lend(data)
+			token, lent = p.lender.Lend(data, about)
 		}
-		if !lent && e.sendNow(p, k, signature, data) {
+		if !lent && p.sendNow(k, signature, data) {
 			return
 		}
 	}
@@ -44,19 +46,18 @@ func (e *Engine) send(op *Operation, p *peer, k key, signature uint32, src place
 }
 
 // sendNow sends a message as one frame, if nothing stands in its way.
-func (e *Engine) sendNow(p *peer, k key, signature uint32, data []byte) bool {
-	if len(data) > min(p.limits.Body, p.limits.Eager) || p.credit <= 0 || p.outbox.head != nil || p.asks.count > 0 ||
+func (p *peer) sendNow(k key, signature uint32, data []byte) bool {
+	if len(data) > p.oneFrame || p.credit <= 0 || p.outbox.head != nil || p.asks.count > 0 ||
 		!p.link.Send(messageHeader(eagerFrame, k, signature, len(data)), data) {
 		return false
 	}
 	p.credit -= messageCost + len(data)
-	p.used, e.dirty = true, true
+	p.used = true
 	return true
 }
 
 // transmit sends up to a burst of what is queued for p.
 func (e *Engine) transmit(p *peer) (moved bool) {
-	e.dirty = true
 	if len(p.controls) > 0 {
 		sent := 0
 		for sent < len(p.controls) && e.sendControl(p, p.controls[sent]) {

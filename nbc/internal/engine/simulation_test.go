@@ -97,13 +97,15 @@ func compile(t testing.TB, a *coll.Algorithm, shape coll.Shape) *Program {
 	built, err := b.Build()
 	require.NoError(t, err)
 	text := fmt.Sprint(a, shape.Count, shape.Root)
-	return &Program{Description: &Description{Text: text, Signature: crc32.ChecksumIEEE([]byte(text))}, Schedule: built, Reducer: composer}
+	program := &Program{Description: &Description{Text: text, Signature: crc32.ChecksumIEEE([]byte(text))}, Reducer: composer}
+	program.Load(built)
+	return program
 }
 
 func operation(e *Engine, buffers ...[]triple) *Operation {
 	op := e.NewOperation()
 	for _, b := range buffers {
-		op.Add(Buffer{Bytes: memory.Bytes(b)})
+		op.Add(memory.Bytes(b), 0, 0)
 	}
 	return op
 }
@@ -131,7 +133,7 @@ func (s *simulation) collective(group, count int) {
 		}
 		shape.Rank = rank
 		program := compile(s.t, algorithm, shape)
-		s.scripts[rank] = append(s.scripts[rank], func() { e.Start(operation(e, dst, src[rank]), s.groups[rank][group], program, nil) })
+		s.scripts[rank] = append(s.scripts[rank], func() { e.Start(operation(e, dst, src[rank]), s.groups[rank][group], program) })
 		s.expect(want, dst, fmt.Sprint(program.Text, " on rank ", rank))
 	}
 }
@@ -171,12 +173,12 @@ func (s *simulation) message(from, to int, tag uint32, count int) (send, receive
 	send = func() {
 		e, g, program := s.engines[from], s.groups[from][0], messageProgram()
 		if !e.SendInline(g, program.Description, memory.Bytes(src), to, tag) {
-			e.StartSend(operation(e, src), g, program, to, tag)
+			e.StartSend(e.NewOperation(), g, program, memory.Bytes(src), to, tag)
 		}
 	}
 	receive = func() {
 		e := s.engines[to]
-		e.StartReceive(operation(e, dst), s.groups[to][0], messageProgram(), from, tag)
+		e.StartReceive(e.NewOperation(), s.groups[to][0], messageProgram(), memory.Bytes(dst), from, tag)
 	}
 	return send, receive
 }

@@ -86,13 +86,17 @@ func (e *Engine) extend(t *transfer) *extra {
 	return t.extra
 }
 
+func (e *Engine) freeExtra(t *transfer) {
+	if t.held != nil {
+		e.buffers.put(t.held)
+	}
+	*t.extra = extra{spare: e.spareExtra}
+	e.spareExtra, t.extra = t.extra, nil
+}
+
 func (e *Engine) freeTransfer(t *transfer) {
-	if x := t.extra; x != nil {
-		if x.held != nil {
-			e.buffers.put(x.held)
-		}
-		*x = extra{spare: e.spareExtra}
-		e.spareExtra, t.extra = x, nil
+	if t.extra != nil {
+		e.freeExtra(t)
 	}
 	t.local.buffer, t.done, t.state, t.asked = nil, 0, unannounced, false
 	t.chain, e.spare = e.spare, t
