@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 
 	"github.com/rondo-hpc/rondo/coll"
@@ -111,7 +112,7 @@ func (r reduction) reducer(e *element) engine.Reducer {
 
 // describe words what all ranks must agree on, as in "Ibcast(8 × int32, root 0)".
 func (p *compiled) describe(amount string, countsHash uint32) {
-	var args []string
+	args := make([]string, 0, 4)
 	if p.kind != coll.Barrier && !hasViews(p.kind) {
 		args = append(args, amount+p.element.name)
 	}
@@ -122,7 +123,7 @@ func (p *compiled) describe(amount string, countsHash uint32) {
 		}
 	}
 	if p.kind.Rooted() {
-		args = append(args, fmt.Sprint("root ", p.root))
+		args = append(args, "root "+strconv.Itoa(p.root))
 	}
 	p.Description = newDescription(callName(p.kind), args...)
 	p.Signature += countsHash
@@ -135,13 +136,18 @@ func newDescription(name string, args ...string) *engine.Description {
 	return &engine.Description{Name: name, Text: text, Signature: signatureOf(text)}
 }
 
-// describeList words the start of a list.
+// describeList words the start of a list. It is on the path of calls whose counts keep
+// changing, where fmt would take longer than the collective.
 func describeList[T int | uint64](list []T) string {
 	const shown = 16
-	if len(list) > shown {
-		return strings.TrimSuffix(fmt.Sprint(list[:shown]), "]") + fmt.Sprintf(" and %d more]", len(list)-shown)
+	text := make([]byte, 0, 128)
+	for _, item := range list[:min(len(list), shown)] {
+		text = strconv.AppendInt(append(text, ' '), int64(item), 10)
 	}
-	return fmt.Sprint(list)
+	if len(list) > shown {
+		text = append(text, " and "+strconv.Itoa(len(list)-shown)+" more"...)
+	}
+	return "[" + string(text[min(1, len(text)):]) + "]"
 }
 
 // blocks returns how many blocks a call's dst and src hold on this rank.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strconv"
 
 	"github.com/rondo-hpc/rondo/coll"
 	"github.com/rondo-hpc/rondo/internal/memory"
@@ -99,7 +100,7 @@ func (c *Comm) compileUniform(k call) (*compiled, error) {
 		p.shift = -c.rank * count * size
 	}
 	shape.Count = uint64(count)
-	amount := fmt.Sprintf("%d × ", count)
+	amount := strconv.Itoa(count) + " × "
 	if k.kind.Neighborhood() {
 		amount = "" // a rank without edges cannot know it; lengths are compared edge by edge
 	}

@@ -61,13 +61,14 @@ type processLink struct {
 	remote            [1]unix.RemoteIovec
 }
 
-// Lend always lends the arena. An ordinary buffer is lent when CPU time is short.
-// Otherwise frames win if the sender is idle anyway, or has just written the buffer:
-// then a reader would pull each line from the sender's cache, and the sender would
-// have to take each one back to write it again.
+// Lend always lends when CPU time is short, or a buffer is too long to be cached.
+// Otherwise frames win for what the sender has just written: a reader would pull each
+// line from the sender's cache, and the sender would have to take each one back to
+// write it again. They also beat the kernel's copy if the sender is idle anyway.
 func (l *processLink) Lend(src []byte, about transport.Loan) (transport.Token, bool) {
 	t := l.owner
-	if len(src) < arenaLendMin {
+	cached := !t.cfg.Crowded && len(src) < uncachedLendMin
+	if len(src) < arenaLendMin || cached && about.Written {
 		return transport.Token{}, false
 	}
 	if offset, ok := t.arena.offsetOf(src); ok {
@@ -77,7 +78,7 @@ func (l *processLink) Lend(src []byte, about transport.Loan) (transport.Token, b
 		return transport.Token{}, false
 	}
 	h := t.habits.of(src)
-	if !t.cfg.Crowded && len(src) < uncachedLendMin && (about.Written || h.rewritten(src)) {
+	if cached && h.rewritten(src) {
 		return transport.Token{}, false
 	}
 	t.habits.lend(h, src)

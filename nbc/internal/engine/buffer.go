@@ -59,12 +59,40 @@ func (p place) walk(skip int, packed []byte, unpack bool) {
 	b := p.buffer
 	offset := p.offset + skip
 	start, within := offset/b.Block*b.Stride, offset%b.Block
-	for ; len(packed) > 0; start, within = start+b.Stride, 0 {
-		block := b.Bytes[start+within : start+b.Block]
-		if unpack {
-			packed = packed[copy(block, packed):]
+	for len(packed) > 0 {
+		// A run is whole blocks, or a part of one.
+		size, count := b.Block, len(packed)/b.Block
+		if within > 0 || count == 0 {
+			size, count = min(b.Block-within, len(packed)), 1
+		}
+		if spread := b.Bytes[start+within:]; unpack {
+			copyBlocks(spread, packed, b.Stride, size, size, count)
 		} else {
-			packed = packed[copy(packed, block):]
+			copyBlocks(packed, spread, size, b.Stride, size, count)
+		}
+		packed, start, within = packed[size*count:], start+count*b.Stride, 0
+	}
+}
+
+// copyBlocks has loops of its own for the blocks that are one number, as in a column,
+// where calling copy would take most of the time.
+func copyBlocks(dst, src []byte, dstStride, srcStride, size, count int) {
+	switch size {
+	case 4:
+		for i := range count {
+			*(*[4]byte)(dst[i*dstStride:]) = [4]byte(src[i*srcStride:])
+		}
+	case 8:
+		for i := range count {
+			*(*[8]byte)(dst[i*dstStride:]) = [8]byte(src[i*srcStride:])
+		}
+	case 16:
+		for i := range count {
+			*(*[16]byte)(dst[i*dstStride:]) = [16]byte(src[i*srcStride:])
+		}
+	default:
+		for i := range count {
+			copy(dst[i*dstStride:][:size], src[i*srcStride:])
 		}
 	}
 }

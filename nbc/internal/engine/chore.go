@@ -55,7 +55,11 @@ func (e *Engine) doChore() {
 		e.pull(t, n)
 		return
 	case copying:
-		t.data.write(t.done, e.read(t.local, t.done, n), program.Uncached)
+		if t.local.strided() && !t.data.strided() {
+			t.local.walk(t.done, t.data.bytes(t.done, n), false)
+		} else {
+			t.data.write(t.done, e.read(t.local, t.done, n), program.Uncached)
+		}
 	case reducing:
 		e.combine(t.op, t.data.bytes(t.done, n), t.local.bytes(t.done, n), t.right.bytes(t.done, n))
 	default:

@@ -180,8 +180,8 @@ func (e *Engine) Start(op *Operation, g *Group, program *Program) {
 func (e *Engine) StartStages(op *Operation, g *Group, stages []Stage) {
 	op.bind(&stages[0])
 	op.seq = g.next
-	for _, stage := range stages {
-		g.record(stage.Program.Description)
+	for i := range stages {
+		g.record(stages[i].Program.Description)
 	}
 	if len(stages) > 1 {
 		op.later = stages[1:]
@@ -198,7 +198,14 @@ func (e *Engine) run(op *Operation, g *Group, program *Program) {
 }
 
 func (op *Operation) bind(stage *Stage) {
-	op.buffers = append(op.buffers, stage.Buffers...)
+	n := 1 + len(stage.Buffers)
+	if n > cap(op.buffers) {
+		op.buffers = make([]Buffer, n)
+	}
+	op.buffers = op.buffers[:n]
+	for i := range stage.Buffers { // quicker than copy for so few
+		op.buffers[1+i] = stage.Buffers[i]
+	}
 }
 
 func (e *Engine) begin(op *Operation, g *Group, program *Program) {
