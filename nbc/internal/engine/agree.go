@@ -67,19 +67,23 @@ func (e *Engine) Probe() {
 	}
 	e.probeRounds++
 	oldest := e.stalled
-	defer clear(oldest)
 	e.eachUnanswered(func(t *transfer) {
 		at := target{t.peer, t.op.group, t.op.message}
 		if op := oldest[at]; op == nil || t.op.seq < op.seq || t.op.seq == op.seq && t.op.born < op.born {
 			oldest[at] = t.op
 		}
 	})
-	for at, op := range oldest {
-		age := e.probeRounds - op.born
-		if (age == 2 || age == 4 || age%longestProbeGap == 0) && len(at.peer.controls) == 0 {
-			e.describe(op, at.peer)
+	e.eachUnanswered(func(t *transfer) { // rather than the map, whose order is random
+		at := target{t.peer, t.op.group, t.op.message}
+		if oldest[at] != t.op {
+			return
 		}
-	}
+		delete(oldest, at)
+		age := e.probeRounds - t.op.born
+		if (age == 2 || age == 4 || age%longestProbeGap == 0) && len(t.peer.controls) == 0 {
+			e.describe(t.op, t.peer)
+		}
+	})
 	e.flush()
 }
 

@@ -83,9 +83,9 @@ func (r *Recorder) Started(op *engine.Operation) {
 
 // RoundEnded implements engine.Tracer.
 func (r *Recorder) RoundEnded(op *engine.Operation) {
-	p, now := r.running[op], r.Now()
-	r.add(span{p.call, roundSpan, p.lane, op.Round(), p.roundStart, now})
-	p.roundStart = now
+	p := r.running[op]
+	r.add(span{p.call, roundSpan, p.lane, op.Round(), p.roundStart, r.Now()})
+	p.roundStart = r.Now() // afresh, so that no viewer's rounding makes rounds overlap
 	r.running[op] = p
 }
 

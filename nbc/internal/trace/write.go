@@ -2,9 +2,11 @@ package trace
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 )
 
@@ -46,6 +48,8 @@ func (r *Recorder) Events(origin time.Time) []byte {
 
 	offset := r.origin.Round(0).Sub(origin)
 	named := map[int]bool{}
+	// Spans were recorded as they ended, but a viewer wants an operation before its rounds.
+	slices.SortFunc(r.spans, func(a, b span) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.kind, b.kind)) })
 	for _, s := range r.spans {
 		e := event{Name: s.call.Name, Phase: "X", Thread: 1 + len(r.waitEnds) + s.lane, Time: micros(offset + s.start), Duration: micros(s.end - s.start)}
 		track := "operations"
