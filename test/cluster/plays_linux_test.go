@@ -25,6 +25,8 @@ const (
 	silence     play = "silence"
 	firstCall   play = "first call"
 	firstInPart play = "first call in a subgroup"
+	deniedReads play = "denied reads"
+	makeAndFree play = "make and free"
 )
 
 var plays = map[play]func(context.Context, *actor) error{
@@ -36,6 +38,8 @@ var plays = map[play]func(context.Context, *actor) error{
 	silence:     playSilence,
 	firstCall:   playFirstCall,
 	firstInPart: playFirstCall,
+	deniedReads: playDeniedReads,
+	makeAndFree: playMakeAndFree,
 }
 
 // playRandomCases checks Cases collectives with blocks of up to Bytes, three at
