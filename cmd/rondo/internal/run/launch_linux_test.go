@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -18,6 +20,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 )
 
 const launcherName = "launcher-under-test"
@@ -88,6 +91,48 @@ func TestBinding(t *testing.T) {
 	stdout, _, err = launch(t, job)
 	require.NoError(t, err)
 	assert.Equal(t, string(ours)+string(ours), stdout)
+}
+
+func TestScheduling(t *testing.T) {
+	startsProcesses(t)
+	cpus, err := allowedCPUs()
+	require.NoError(t, err)
+	const policy, slack = `cut -d " " -f 41 /proc/$$/stat`, "cat /proc/self/timerslack_ns"
+	ask := func(ranks int, unbound bool, script string) []string {
+		job := shell(ranks, script)
+		job.Unbound = unbound
+		stdout, stderr, err := launch(t, job)
+		require.NoError(t, err, stderr)
+		return slices.Compact(lines(stdout))
+	}
+	ours := func(script string) []string {
+		out, err := exec.Command("sh", "-c", script).Output()
+		require.NoError(t, err)
+		return lines(string(out))
+	}
+	if ours(policy)[0] != fmt.Sprint(unix.SCHED_NORMAL) {
+		t.Skip("this process has a scheduling policy of its own, which ranks keep")
+	}
+	crowd := len(cpus) + 1
+	assert.Equal(t, []string{fmt.Sprint(unix.SCHED_BATCH)}, ask(1, false, policy))
+	assert.Equal(t, ours(slack), ask(1, false, slack))
+	assert.Equal(t, []string{"1000000"}, ask(crowd, false, slack))
+	assert.Equal(t, ours(policy), ask(crowd, true, policy))
+	assert.Equal(t, ours(slack), ask(crowd, true, slack))
+}
+
+func TestCalmingIsUndone(t *testing.T) {
+	runtime.LockOSThread() // and so the thread ends with the test
+	state := func() (*unix.SchedAttr, int) {
+		attr, _ := unix.SchedGetAttr(0, 0) // nil under some emulators
+		slack, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0)
+		return attr, slack
+	}
+	attr, slack := state()
+	calmThreads(true)()
+	attrAfter, slackAfter := state()
+	assert.Equal(t, attr, attrAfter)
+	assert.Equal(t, slack, slackAfter)
 }
 
 func TestLinesStayWhole(t *testing.T) {
@@ -249,6 +294,29 @@ func TestContextEndsTheJob(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
 	assert.ErrorIs(t, Launch(ctx, shell(2, "sleep 600")), context.DeadlineExceeded)
+}
+
+// The test stops reading, so the launcher is left with a line that fills its pipe.
+func TestSignalEndsAJobWhoseOutputIsStuck(t *testing.T) {
+	for script, want := range map[string]string{"exec sleep 600": "exit status 143", "exit": "exit status 1"} {
+		t.Run(script, func(t *testing.T) {
+			startsProcesses(t)
+			dir := t.TempDir()
+			launcher, _, pids := startLauncher(t, `echo $$; cd "`+dir+`"; until [ -e go ]; do sleep 0.01; done
+				printf "%2000000s"; : >$RONDO_RANK; `+script)
+			require.NoError(t, os.WriteFile(filepath.Join(dir, "go"), nil, 0o600))
+			require.Eventually(t, func() bool {
+				files, _ := os.ReadDir(dir)
+				return len(files) == 1+len(pids)
+			}, 30*time.Second, 5*time.Millisecond)
+			if script == "exit" {
+				requireState(t, "Z", pids...)
+			}
+			require.NoError(t, launcher.Process.Signal(syscall.SIGTERM))
+			requireState(t, "Z", launcher.Process.Pid)
+			assert.EqualError(t, launcher.Wait(), want)
+		})
+	}
 }
 
 func TestSignalsAreForwarded(t *testing.T) {

@@ -31,7 +31,7 @@ func (s *starter) startAll() (ranks []*os.Process, err error) {
 	defer runtime.UnlockOSThread()
 	if cpus != nil {
 		defer func() { err = errors.Join(err, bindThread(cpus)) }()
-		calmThreads(s.job.Ranks > len(cpus))
+		defer calmThreads(s.job.Ranks > len(cpus))()
 	}
 	threads := runtime.GOMAXPROCS(0)
 	for rank := range s.job.Ranks {

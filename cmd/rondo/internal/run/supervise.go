@@ -1,8 +1,10 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -56,7 +58,7 @@ func supervise(ctx context.Context, job Job, signals <-chan os.Signal) error {
 		killDescendants(ranks)
 		return err
 	}
-	err = await(ctx, ranks, signals, blamed.Load)
+	dismissed, err := await(ctx, ranks, signals, blamed.Load)
 
 	copied := s.output.copied()
 	select {
@@ -65,14 +67,27 @@ func supervise(ctx context.Context, job Job, signals <-chan os.Signal) error {
 	case <-time.After(notice):
 	}
 	killDescendants(ranks)
-	select {
-	case <-copied:
-		if err == nil && s.output.err != nil {
-			err = fmt.Errorf("passing on the ranks' output: %w", s.output.err)
+
+	// A pager may take its time, but must not keep a job that was told to end.
+	var giveUp <-chan time.Time
+	for {
+		if dismissed && giveUp == nil {
+			giveUp = time.After(notice)
 		}
-	case <-ctx.Done():
+		select {
+		case <-copied:
+			if err == nil && s.output.err != nil {
+				err = fmt.Errorf("passing on the ranks' output: %w", s.output.err)
+			}
+			return err
+		case sig := <-signals:
+			dismissed = dismissed || asksToEnd(sig)
+		case <-giveUp:
+			return cmp.Or(err, errors.New("stopped by a signal before the ranks' output was read"))
+		case <-ctx.Done():
+			return err
+		}
 	}
-	return err
 }
 
 func resolveUnlessSignalled(ctx context.Context, job Job, signals <-chan os.Signal) (binary string, remove func(), err error) {
@@ -115,12 +130,12 @@ func signalAll(ranks []*os.Process, s syscall.Signal) {
 
 // await returns once all ranks have exited, and ends the rest when one fails.
 // blamed returns the rank that the job itself holds responsible, if any.
-func await(ctx context.Context, ranks []*os.Process, signals <-chan os.Signal, blamed func() *int) error {
+// dismissed says that a signal asked the job to end.
+func await(ctx context.Context, ranks []*os.Process, signals <-chan os.Signal, blamed func() *int) (dismissed bool, verdict error) {
 	exits := make(chan exit, len(ranks))
 	go reap(ranks, exits)
 	running := slices.Clone(ranks)
 	var seen []exit
-	var verdict error
 	var terminate, kill <-chan time.Time
 	done, interrupted := ctx.Done(), false
 	for len(seen) < len(ranks) {
@@ -141,15 +156,12 @@ func await(ctx context.Context, ranks []*os.Process, signals <-chan os.Signal, b
 			if s == syscall.SIGINT && interrupted {
 				s = syscall.SIGKILL
 			}
-			interrupted = interrupted || s == syscall.SIGINT
+			interrupted, dismissed = interrupted || s == syscall.SIGINT, dismissed || asksToEnd(s)
 			signalAll(running, s.(syscall.Signal))
 		case <-done:
 			done, verdict = nil, context.Cause(ctx)
 			signalAll(running, syscall.SIGKILL)
 		}
 	}
-	if verdict != nil {
-		return verdict
-	}
-	return judge(seen, blamed())
+	return dismissed, cmp.Or(verdict, judge(seen, blamed()))
 }

@@ -46,14 +46,25 @@ func topology(cpu int, name string) int {
 //
 // Under SCHED_BATCH a thread that wakes does not preempt one that runs. Ranks that
 // share CPUs yield all the time, so their timers get a millisecond of slack as well.
-// Where either is refused, ranks are only slower.
-func calmThreads(crowded bool) {
-	if attr, err := unix.SchedGetAttr(0, 0); err == nil && attr.Policy == unix.SCHED_NORMAL {
-		attr.Policy, attr.Runtime = unix.SCHED_BATCH, 0
-		_ = unix.SchedSetAttr(0, attr, 0)
+// Where either is refused, ranks are only slower. undo restores the calling thread.
+func calmThreads(crowded bool) (undo func()) {
+	before, err := unix.SchedGetAttr(0, 0)
+	normal := err == nil && before.Policy == unix.SCHED_NORMAL // any other is the user's choice
+	setPolicy := func(policy uint32) {
+		if normal {
+			_ = unix.SchedSetAttr(0, &unix.SchedAttr{Policy: policy, Nice: before.Nice, Flags: before.Flags}, 0)
+		}
 	}
-	if crowded {
-		_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(time.Millisecond), 0, 0, 0)
+	setSlack := func(slack time.Duration) {
+		if crowded {
+			_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(slack), 0, 0, 0)
+		}
+	}
+	setPolicy(unix.SCHED_BATCH)
+	setSlack(time.Millisecond)
+	return func() {
+		setPolicy(unix.SCHED_NORMAL)
+		setSlack(0) // what the thread began with
 	}
 }
 

@@ -14,7 +14,7 @@ func killDescendants(ranks []*os.Process) { signalAll(ranks, syscall.SIGKILL) }
 // allowedCPUs is empty where a process cannot be bound.
 func allowedCPUs() ([]int, error) { return nil, nil }
 
-func calmThreads(bool) {}
+func calmThreads(bool) (undo func()) { return func() {} }
 
 func bindThread([]int) error { return errors.ErrUnsupported }
 
