@@ -2,16 +2,28 @@ package schedule
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 )
 
-// Save writes some or all of a job's schedules to one file, as their encodings
-// end to end. It skips nil ones.
+// A file of several schedules starts with their number, so that it cannot be
+// cut between two of them unnoticed.
+const (
+	jobMagic = "\x89RSJ"
+
+	jobCountAt   = 4 // uint32
+	jobSumAt     = 8 // uint32: the checksum of the bytes before it
+	jobHeaderLen = 12
+)
+
+// Save writes some or all of a job's schedules to one file. It skips nil ones.
+// The file of a single schedule is just its Bytes.
 func Save(path string, job []*Schedule) error {
-	var data []byte
+	data := append([]byte(jobMagic), make([]byte, jobHeaderLen-len(jobMagic))...)
+	var count uint32
 	for _, s := range job {
 		if s == nil {
 			continue
@@ -20,6 +32,12 @@ func Save(path string, job []*Schedule) error {
 			return fmt.Errorf("%s: %w", path, errFileTooLong())
 		}
 		data = append(data, s.Bytes()...)
+		count++
+	}
+	binary.LittleEndian.PutUint32(data[jobCountAt:], count)
+	binary.LittleEndian.PutUint32(data[jobSumAt:], checksum(data[:jobSumAt]))
+	if count < 2 {
+		data = data[jobHeaderLen:]
 	}
 	if _, err := decodeJob(data); err != nil {
 		return fmt.Errorf("%s would not load: %w", path, err)
@@ -53,7 +71,7 @@ func Read(r io.Reader) ([]*Schedule, error) {
 		return nil, err
 	case len(data) > MaxBytes:
 		return nil, errFileTooLong()
-	case startsLikeEncoding(data):
+	case startsLikeEncoding(data) || bytes.HasPrefix(data, []byte(jobMagic)):
 		return decodeJob(data)
 	}
 	return Parse(data)
@@ -64,9 +82,19 @@ func errFileTooLong() error {
 }
 
 func decodeJob(data []byte) ([]*Schedule, error) {
+	count, offset, err := readJobHeader(data)
+	if err != nil {
+		return nil, err
+	}
 	var job ranks
-	for offset := 0; offset == 0 || offset < len(data); {
-		next := firstEncoding(data[offset:])
+	for i := uint32(0); i < count; i++ {
+		next := data[offset:]
+		if len(next) == 0 && offset > 0 {
+			return nil, errorAt(ErrTruncated, offset, "it ends here, after %d of its %d schedules", i, count)
+		}
+		if i+1 < count {
+			next = firstEncoding(next)
+		}
 		s, err := decode(next)
 		if err == nil {
 			err = job.add(s)
@@ -78,6 +106,21 @@ func decodeJob(data []byte) ([]*Schedule, error) {
 		offset += len(next)
 	}
 	return job.all, nil
+}
+
+// readJobHeader returns how many schedules a file holds, and where they start.
+func readJobHeader(data []byte) (count uint32, offset int, err *Error) {
+	switch {
+	case !bytes.HasPrefix(data, []byte(jobMagic)):
+		return 1, 0, nil
+	case len(data) < jobHeaderLen:
+		return 0, 0, errorAt(ErrTruncated, len(data), "it ends here, inside the file's header")
+	}
+	count = binary.LittleEndian.Uint32(data[jobCountAt:])
+	if count == 0 || binary.LittleEndian.Uint32(data[jobSumAt:]) != checksum(data[:jobSumAt]) {
+		return 0, 0, errorAt(ErrCorrupt, jobCountAt, "the number of schedules is damaged")
+	}
+	return count, jobHeaderLen, nil
 }
 
 // firstEncoding cuts data where a second encoding starts, if one does.

@@ -51,15 +51,24 @@ func TestDamagedJobFiles(t *testing.T) {
 		_, err := schedule.Read(bytes.NewReader(bytes.Join(parts, nil)))
 		return err
 	}
-	require.ErrorIs(t, read(), schedule.ErrTruncated)
-	require.ErrorIs(t, read(data[:len(data)-1]), schedule.ErrTruncated)
-	require.ErrorIs(t, read(data, data[:2]), schedule.ErrTruncated)
+	for n := range data {
+		require.ErrorIs(t, read(data[:n]), schedule.ErrTruncated, "%d bytes", n)
+	}
+	const header = 12
+	job, err := schedule.Read(bytes.NewReader(data))
+	require.NoError(t, err)
+	first, last := job[0].Bytes(), job[len(job)-1].Bytes()
+	allButLast := data[:len(data)-len(last)]
+	require.ErrorContains(t, read(data[:header], first), "after 1 of its")
 	require.ErrorIs(t, read(data, []byte("\n")), schedule.ErrCorrupt)
+	require.ErrorIs(t, read(data, last), schedule.ErrCorrupt)
+	require.ErrorIs(t, read(first, last), schedule.ErrCorrupt)
+	require.ErrorIs(t, read(data[:4], []byte{99}, data[5:]), schedule.ErrCorrupt)
 	require.ErrorIs(t, read(data[:200], []byte{0xff}, data[201:]), schedule.ErrCorrupt)
-	require.ErrorIs(t, read(data[:4], []byte{2}, data[5:]), schedule.ErrVersion)
+	require.ErrorIs(t, read(data[:header+4], []byte{2}, data[header+5:]), schedule.ErrVersion)
 	require.ErrorIs(t, read(data[1:]), schedule.ErrNotSchedule)
-	require.ErrorContains(t, read(data, data), "rank 0 appears twice")
-	require.ErrorContains(t, read(data, golden(t, "empty.rsc")), "a file holds one job")
+	require.ErrorContains(t, read(allButLast, first), "rank 0 appears twice")
+	require.ErrorContains(t, read(allButLast, golden(t, "empty.rsc")), "a file holds one job")
 }
 
 func TestLoadRefusesALongFileUnread(t *testing.T) {
