@@ -7,7 +7,6 @@ package blame
 import (
 	"context"
 	"net"
-	"strings"
 
 	"github.com/rondo-hpc/rondo/internal/handshake"
 )
@@ -27,18 +26,11 @@ func Collect(l net.Listener, secret []byte, blamed func(rank int)) {
 
 // Report returns once the launcher at addr has taken note of rank.
 func Report(ctx context.Context, addr string, secret []byte, rank int) error {
-	network := "tcp"
-	if strings.HasPrefix(addr, "@") {
-		network = "unix"
-	}
-	conn, err := new(net.Dialer).DialContext(ctx, network, addr)
+	conn, err := handshake.Connect(ctx, new(net.Dialer), addr, secret, purpose, rank, 0)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if err := handshake.Dial(ctx, conn, secret, purpose, rank, 0); err != nil {
-		return err
-	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	_, _ = conn.Read(make([]byte, 1))
 	return context.Cause(ctx)

@@ -92,7 +92,7 @@ func answer(conn net.Conn, t *transcript) error {
 	return nil
 }
 
-// challenge is the server's side. It fills in t.client.
+// challenge is the server's side, up to its own proof. It fills in t.client.
 func challenge(conn net.Conn, t *transcript) error {
 	if err := checkUser(conn); err != nil {
 		return err
@@ -111,8 +111,7 @@ func challenge(conn net.Conn, t *transcript) error {
 		_, _ = conn.Write(make([]byte, proofLen))
 		return ErrRefused
 	}
-	_, err := conn.Write(t.proof(roleServer))
-	return err
+	return nil
 }
 
 func readAfterMagic(conn net.Conn, rest []byte) error {

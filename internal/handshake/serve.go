@@ -22,8 +22,8 @@ const (
 // connection, must check that the rank is in range, and runs concurrently with
 // itself. Serve returns once every call of admit has.
 //
-// Connections that prove nothing never hold up others: when too many wait, the
-// oldest is dropped.
+// Connections that prove nothing never hold up others: when too many wait, or
+// descriptors run out, the oldest are dropped.
 func Serve(l net.Listener, secret []byte, purpose string, self int, admit func(conn net.Conn, peer int)) {
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -36,6 +36,7 @@ func Serve(l net.Listener, secret []byte, purpose string, self int, admit func(c
 		}
 		if err != nil {
 			time.Sleep(acceptPause)
+			waiting.trim(waiting.count() / 2)
 			continue
 		}
 		waiting.trim(maxPending - 1)
@@ -44,7 +45,10 @@ func Serve(l net.Listener, secret []byte, purpose string, self int, admit func(c
 			t := transcript{secret: secret, purpose: purpose, server: uint32(self)}
 			_ = conn.SetDeadline(time.Now().Add(patience))
 			err := challenge(conn, &t)
-			waiting.remove(entry)
+			waiting.remove(entry) // first, so that a client that has our proof is never dropped
+			if err == nil {
+				_, err = conn.Write(t.proof(roleServer))
+			}
 			if err != nil || conn.SetDeadline(time.Time{}) != nil {
 				_ = conn.Close()
 				return
@@ -70,6 +74,12 @@ func (p *pending) remove(entry *list.Element) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.conns.Remove(entry)
+}
+
+func (p *pending) count() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.conns.Len()
 }
 
 // trim closes the oldest connections until at most keep are left.

@@ -3,7 +3,6 @@ package tcp
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"sync"
@@ -22,11 +21,6 @@ const (
 	// an abort, of another rank's death or of an orderly end, and the job should
 	// tell which before this rank blames the wrong peer.
 	grace = 2 * time.Second
-
-	// A handshake that a flooded peer drops is tried again, with pauses that
-	// double from firstPause up to lastPause.
-	firstPause = 10 * time.Millisecond
-	lastPause  = 5 * time.Second
 )
 
 // connector makes a rank's connections in the background. When two ranks dial
@@ -95,28 +89,18 @@ func (c *connector) connect(peer int) {
 
 // persist dials peer until use accepts a proven connection, or none is needed.
 func (c *connector) persist(peer int, use func(net.Conn) error, needless func() bool) error {
-	dialer := net.Dialer{Timeout: keepalive.Timeout, KeepAliveConfig: keepalive.Config, Control: tune}
+	dialer := &net.Dialer{Timeout: keepalive.Timeout, KeepAliveConfig: keepalive.Config, Control: tune}
 	addr := c.peers[peer].seenFrom(c.peers[c.rank]).String()
-	for pause := firstPause; !needless(); pause *= 2 {
-		conn, err := dialer.DialContext(c.ctx, "tcp", addr)
+	return handshake.Persist(c.ctx, func() error {
+		if needless() {
+			return nil
+		}
+		conn, err := handshake.Connect(c.ctx, dialer, addr, c.secret, purpose, c.rank, peer)
 		if err != nil {
 			return err
 		}
-		if err = handshake.Dial(c.ctx, conn, c.secret, purpose, c.rank, peer); err != nil {
-			_ = conn.Close()
-		} else if err = use(conn); err == nil {
-			return nil
-		}
-		if errors.Is(err, handshake.ErrRefused) || timedOut(err) || pause > lastPause || !c.sleep(pause) {
-			return fmt.Errorf("connecting to %s: %w", addr, err)
-		}
-	}
-	return nil
-}
-
-func timedOut(err error) bool {
-	var netErr net.Error
-	return errors.As(err, &netErr) && netErr.Timeout()
+		return use(conn)
+	})
 }
 
 func (c *connector) admit(conn net.Conn, peer int) {
@@ -174,20 +158,12 @@ func (c *connector) awaitByte(conn net.Conn) error {
 // lose reports a broken connection once grace has passed.
 func (c *connector) lose(peer int, cause error) {
 	c.running.Go(func() {
-		if c.sleep(grace) {
+		select {
+		case <-time.After(grace):
 			c.post(func() { c.err = cmp.Or[error](c.err, &transport.PeerError{Peer: peer, Err: cause}) })
+		case <-c.ctx.Done():
 		}
 	})
-}
-
-// sleep reports false if close cut it short.
-func (c *connector) sleep(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-c.ctx.Done():
-		return false
-	}
 }
 
 func (c *connector) post(change func()) {

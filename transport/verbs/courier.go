@@ -8,9 +8,9 @@ import (
 	"net/netip"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/rondo-hpc/rondo/internal/handshake"
+	"github.com/rondo-hpc/rondo/internal/keepalive"
 	"github.com/rondo-hpc/rondo/transport"
 )
 
@@ -95,12 +95,7 @@ type socketCourier struct {
 	running  sync.WaitGroup
 }
 
-const (
-	purpose = "verbs"
-	// dialTimeout covers the TCP connection alone, which the peer's kernel makes
-	// even if its program is stopped.
-	dialTimeout = 30 * time.Second
-)
+const purpose = "verbs"
 
 func newSocketCourier(cfg transport.Config, in *inbox) (*socketCourier, error) {
 	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(cfg.Addr, 0)))
@@ -135,15 +130,17 @@ func (c *socketCourier) send(peer int, listener netip.AddrPort, n note) {
 }
 
 func (c *socketCourier) deliver(peer int, listener netip.AddrPort, n note) error {
-	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(c.ctx, "tcp", listener.String())
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	if err := handshake.Dial(c.ctx, conn, c.cfg.Secret, purpose, c.cfg.Rank, peer); err != nil {
-		return err
-	}
-	return binary.Write(conn, binary.BigEndian, n)
+	dialer := &net.Dialer{Timeout: keepalive.Timeout, KeepAliveConfig: keepalive.Config}
+	// A link-local address's zone names an interface of the host that dials.
+	addr := netip.AddrPortFrom(listener.Addr().WithZone(c.cfg.Addr.Zone()), listener.Port()).String()
+	return handshake.Persist(c.ctx, func() error {
+		conn, err := handshake.Connect(c.ctx, dialer, addr, c.cfg.Secret, purpose, c.cfg.Rank, peer)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		return binary.Write(conn, binary.BigEndian, n)
+	})
 }
 
 func (c *socketCourier) close() {

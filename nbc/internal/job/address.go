@@ -12,18 +12,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rondo-hpc/rondo/internal/handshake"
 	"github.com/rondo-hpc/rondo/internal/keepalive"
 )
 
 var loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
-
-// network tells a Unix socket's name from HOST:PORT.
-func network(addr string) string {
-	if strings.HasPrefix(addr, "@") || filepath.IsAbs(addr) {
-		return "unix"
-	}
-	return "tcp"
-}
 
 // localSocket names a Unix socket after a job's key. The handshake keeps other
 // users out. On Linux the name is abstract, so it vanishes with its process.
@@ -44,13 +37,13 @@ func isLoopback(host string) bool {
 // listen opens the address that the other ranks will dial. A host name stands
 // for all interfaces, since on its own host it often resolves to loopback.
 func listen(ctx context.Context, addr string) (net.Listener, error) {
-	if host, port, err := net.SplitHostPort(addr); err == nil && network(addr) == "tcp" {
+	if host, port, err := net.SplitHostPort(addr); err == nil && handshake.Network(addr) == "tcp" {
 		if _, err := netip.ParseAddr(host); err != nil && !isLoopback(host) {
 			addr = ":" + port
 		}
 	}
 	config := net.ListenConfig{KeepAliveConfig: keepalive.Config}
-	l, err := config.Listen(ctx, network(addr), addr)
+	l, err := config.Listen(ctx, handshake.Network(addr), addr)
 	if err != nil {
 		return nil, fmt.Errorf("rank 0 cannot listen (is another job or another rank 0 there?): %w", err)
 	}
@@ -59,7 +52,7 @@ func listen(ctx context.Context, addr string) (net.Listener, error) {
 
 // checkAddr refuses a meeting address that no amount of retrying would reach.
 func checkAddr(addr string) error {
-	if network(addr) == "unix" {
+	if handshake.Network(addr) == "unix" {
 		return nil
 	}
 	host, port, err := net.SplitHostPort(addr)

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/rondo-hpc/rondo/internal/handshake"
 )
 
 func encode(messages ...message) []byte {
@@ -75,7 +77,7 @@ func FuzzPMI(f *testing.F) {
 			require.True(t, 0 <= rank && rank < size && size <= maxRanks)
 			require.NotEmpty(t, key)
 			for _, addr := range addrs {
-				require.Equal(t, "tcp", network(addr))
+				require.Equal(t, "tcp", handshake.Network(addr))
 			}
 		}
 	})

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/rondo-hpc/rondo/internal/blame"
+	"github.com/rondo-hpc/rondo/internal/handshake"
 )
 
 // DefaultTimeout is how long a rank waits for the others to join.
@@ -96,7 +97,7 @@ func (l *launch) meet(ctx context.Context) (*Job, error) {
 		addr = localSocket(m.key)
 	case addr == "":
 		return nil, errors.New("nothing says where rank 0 is: set RONDO_ADDR to its HOST:PORT on every rank")
-	case l.secret != nil || network(addr) == "unix":
+	case l.secret != nil || handshake.Network(addr) == "unix":
 	case isLoopback(host):
 		// Any user can reach a loopback port, but a Unix socket tells who calls.
 		addr = localSocket(derive(m.key, port))

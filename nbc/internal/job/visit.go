@@ -31,7 +31,11 @@ func (m meeting) visit(ctx context.Context, j *Job) error {
 	var watcher net.Conn
 	if local, ok := conn.LocalAddr().(*net.TCPAddr); ok {
 		j.addr = ipOf(local)
-		if watcher, err = m.dial(ctx, conn.RemoteAddr().String(), watchRank+m.rank); err != nil {
+		err := handshake.Persist(ctx, func() (err error) {
+			watcher, err = m.dial(ctx, conn.RemoteAddr().String(), watchRank+m.rank)
+			return err
+		})
+		if err != nil {
 			_ = conn.Close()
 			return &Failure{Lost: fmt.Errorf("could not be joined: %w", err)}
 		}
@@ -103,16 +107,8 @@ func (m meeting) redial(ctx context.Context, addr string) (net.Conn, error) {
 }
 
 func (m meeting) dial(ctx context.Context, addr string, as int) (net.Conn, error) {
-	dialer := net.Dialer{Timeout: connectLimit, KeepAliveConfig: keepalive.Config}
-	conn, err := dialer.DialContext(ctx, network(addr), addr)
-	if err != nil {
-		return nil, err
-	}
-	if err := handshake.Dial(ctx, conn, m.key, purpose, as, 0); err != nil {
-		_ = conn.Close()
-		return nil, fmt.Errorf("%s: %w", addr, err)
-	}
-	return conn, nil
+	dialer := &net.Dialer{Timeout: connectLimit, KeepAliveConfig: keepalive.Config}
+	return handshake.Connect(ctx, dialer, addr, m.key, purpose, as, 0)
 }
 
 // pause reports false if ctx ends first.
