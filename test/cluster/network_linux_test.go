@@ -132,6 +132,12 @@ func TestThreeHosts(t *testing.T) {
 		}
 		requireSuccess(t, start(t, n.job(script{Play: alltoall, Bytes: 1 << 10}, "RONDO_ADDR=[2001:db8::1]:7400")).reports())
 	})
+	t.Run("link-local IPv6", func(t *testing.T) {
+		for host := range hosts {
+			n.ip(fmt.Sprint(host), "address flush dev eth0", fmt.Sprintf("address add fe80::%d/64 dev eth0 nodad", host+1))
+		}
+		requireSuccess(t, start(t, n.job(script{Play: alltoall, Bytes: 1 << 10}, "RONDO_ADDR=[fe80::1%eth0]:7400")).reports())
+	})
 }
 
 // The three jobs sit out the keep-alive timeout together.

@@ -143,7 +143,7 @@ func (h *hub) welcome() {
 	for _, m := range h.members {
 		var addr []byte
 		if !m.via.IsValid() {
-			addr = routed.AsSlice()
+			addr, _ = routed.MarshalBinary() // keeps the zone, and never fails
 		}
 		m.port.send(message{kind: kindJoin, parts: [][]byte{salt, addr}})
 	}

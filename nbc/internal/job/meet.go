@@ -39,7 +39,8 @@ func (m meeting) attend(ctx context.Context) (*Job, error) {
 		return nil, err
 	}
 	j.secret = derive(m.key, "job secret", string(welcome[0]))
-	if addr, ok := netip.AddrFromSlice(welcome[1]); ok {
+	var addr netip.Addr
+	if addr.UnmarshalBinary(welcome[1]) == nil && addr.IsValid() {
 		j.addr = addr
 	}
 	return j, nil
