@@ -21,7 +21,6 @@ type endpoint struct {
 	registry
 	rank     int
 	ringSize int
-	unusable error // why this rank has no links
 	inbox    inbox
 	courier  courier
 
@@ -42,8 +41,6 @@ func (t *endpoint) Link(peer int) (transport.Link, error) {
 	switch {
 	case peer < 0 || peer >= len(t.links) || peer == t.rank:
 		return nil, fmt.Errorf("rank %d is not a peer of rank %d among %d", peer, t.rank, len(t.links))
-	case t.unusable != nil:
-		return nil, fmt.Errorf("rank %d cannot use RDMA: %w", t.rank, t.unusable)
 	case t.links[peer].card.Problem != "":
 		return nil, fmt.Errorf("rank %d cannot use RDMA: %s", peer, t.links[peer].card.Problem)
 	case t.links[peer].card.Network != t.links[t.rank].card.Network:
@@ -61,9 +58,6 @@ func (t *endpoint) fail(err error) {
 }
 
 func (t *endpoint) Poll() (moved bool, err error) {
-	if t.unusable != nil {
-		return false, nil
-	}
 	moved, t.unseen = t.unseen, false
 	for _, letter := range t.inbox.take() {
 		t.links[letter.peer].open(letter)
@@ -101,8 +95,8 @@ func (t *endpoint) Flush() {
 }
 
 func (t *endpoint) Arm() bool {
-	if t.unusable != nil {
-		return true
+	if t.failure != nil {
+		return false
 	}
 	t.fail(t.device.Arm())
 	t.unseen, _ = t.Poll()
@@ -154,6 +148,6 @@ func (t *endpoint) Close() error {
 	if device != nil {
 		err = errors.Join(err, device.Close())
 	}
-	t.courier, t.unusable = nil, t.failure
+	t.courier = nil
 	return err
 }

@@ -39,12 +39,16 @@ func Open(ctx context.Context, cfg transport.Config, open func(Needs) (Device, e
 		}
 	}
 	var mine card
-	if t.unusable = t.openDevice(cfg, open, &mine); t.unusable != nil {
-		mine.Problem = t.unusable.Error()
+	problem := t.openDevice(cfg, open, &mine)
+	if problem != nil {
+		mine.Problem = problem.Error()
 	}
 	cards, err := exchange(ctx, cfg, mine)
 	if err != nil {
 		return nil, errors.Join(err, t.Close())
+	}
+	if problem != nil {
+		return transport.Unavailable(fmt.Errorf("rank %d cannot use RDMA: %w", cfg.Rank, errors.Join(problem, t.Close()))), nil
 	}
 	t.links = make([]link, cfg.Size)
 	for peer := range t.links {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/rondo-hpc/rondo/internal/memory"
 	"github.com/rondo-hpc/rondo/transport/verbs"
 )
 
@@ -107,7 +108,7 @@ func (q *CompletionQueue) decode(slot []byte, c *verbs.Completion) error {
 // The error is always nil.
 func (q *CompletionQueue) Arm() error {
 	request := q.events.Load()&3<<28 | q.consumer&consumerMask
-	command := wordBytes(q.command[:])
+	command := memory.Bytes(q.command[:])
 	binary.BigEndian.PutUint64(command, uint64(request)<<32|uint64(q.mem.Number))
 	push(&q.mem.Record[4], &q.mem.UAR[armDoorbell], &command[0], request, 0, 0, 0)
 	return nil

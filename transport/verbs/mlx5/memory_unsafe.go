@@ -4,13 +4,11 @@ import (
 	"encoding/binary"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/rondo-hpc/rondo/internal/memory"
 )
 
-func aligned(b []byte) bool { return uintptr(unsafe.Pointer(unsafe.SliceData(b)))%8 == 0 }
-
-func wordBytes(words []uint64) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 8*len(words))
-}
+func aligned(b []byte) bool { return memory.Address(b)%8 == 0 }
 
 // bigEndian converts between a value and the word that holds it big-endian.
 func bigEndian(v uint32) uint32 {

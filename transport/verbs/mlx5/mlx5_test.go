@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rondo-hpc/rondo/internal/memory"
 	"github.com/rondo-hpc/rondo/transport/verbs"
 )
 
@@ -29,7 +30,7 @@ func sendInline(q *QueuePair, n int) error {
 }
 
 func TestPushMatchesItsTwin(t *testing.T) {
-	ring := wordBytes(make([]uint64, 4*BlockSize/8))
+	ring := memory.Bytes(make([]uint64, 4*BlockSize/8))
 	for i := range ring {
 		ring[i] = byte(i)
 	}
