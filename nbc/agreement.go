@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"math/bits"
 	"runtime"
 
 	"github.com/rondo-hpc/rondo/transport"
@@ -42,6 +43,7 @@ func (n *node) card() card {
 	if binary.NativeEndian.Uint16([]byte{0, 1}) == 1 {
 		c.ByteOrder = "big-endian"
 	}
+	c.ByteOrder += fmt.Sprintf(", %d-bit", bits.UintSize)
 	c.Machine, c.CPUs = placement()
 	if n.job.InProcess() {
 		c.CPUs = firstCPUs(min(runtime.GOMAXPROCS(0), runtime.NumCPU()))
@@ -94,7 +96,7 @@ func settle(cards []card, self int) (terms, error) {
 	for rank, c := range cards {
 		for _, s := range []struct{ what, first, this string }{
 			{"the version of Rondo's protocol", cards[0].Protocol, c.Protocol},
-			{"the byte order", cards[0].ByteOrder, c.ByteOrder},
+			{"the word size and byte order", cards[0].ByteOrder, c.ByteOrder},
 			{"RONDO_TRANSPORT", cards[0].Transport, c.Transport},
 			{"the choice of algorithms (RONDO_ALGORITHM, RONDO_PROFILE)", cards[0].Algorithms, c.Algorithms},
 		} {

@@ -17,8 +17,12 @@ import (
 // compares what the ranks called, and returns when all have closed or the job has
 // failed.
 //
-// Any other communicator closes at once, and its pending work completes.
+// Any other communicator closes at once, and its pending work completes. Closing the
+// nil that [Comm.Split] may return does nothing.
 func (c *Comm) Close() error {
+	if c == nil {
+		return nil
+	}
 	n := c.node
 	n.enter()
 	if c.plan != nil || n.recording > 0 && insideRecord() {

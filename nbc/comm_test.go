@@ -19,6 +19,7 @@ func TestSplitOrdersByKey(t *testing.T) {
 		require.NoError(t, err)
 		if color < 0 {
 			require.Nil(t, d)
+			require.NoError(t, d.Close())
 			return
 		}
 		members := make([]int, d.Size())

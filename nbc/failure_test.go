@@ -83,6 +83,16 @@ func TestPanicInAnOperatorIsTheCause(t *testing.T) {
 	}
 }
 
+func TestAnOperatorThatEndsItsGoroutine(t *testing.T) {
+	op := nbc.NewOp("fatal", true, func(_, _, _ []int64) { runtime.Goexit() })
+	for _, n := range []int{1, 1 << 16} {
+		err := nbc.Run(patient(t), 2, func(ctx context.Context, c *nbc.Comm) error {
+			return nbc.Iallreduce(c, ramp(n, 0), ramp(n, 0), op).Wait(ctx)
+		})
+		require.ErrorContains(t, err, "the operator ended its goroutine")
+	}
+}
+
 // The race detector sees any access that outlives a request.
 func TestAbortGivesBuffersBack(t *testing.T) {
 	n := thinned(1<<19, 1<<15)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"github.com/rondo-hpc/rondo/nbc/internal/job"
 )
@@ -100,7 +101,10 @@ func (n *node) run(ctx context.Context, f func(context.Context, *Comm) error, re
 			err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())
 		}
 		if err != nil {
+			// A panic inside the library leaves the rank locked. It must not become a hang.
+			stuck := time.AfterFunc(time.Minute, func() { panic(err) })
 			c.Abort(err)
+			stuck.Stop()
 		}
 		if *result = c.Close(); *result == nil {
 			*result = err // it came after f closed c itself

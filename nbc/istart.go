@@ -16,8 +16,9 @@ import (
 // buffers that it names. All ranks call it, in order with c's collectives, with
 // schedules of the same name.
 //
-// op is for the schedule's reductions, which need [Contiguous] views of one type. A
-// view that the schedule writes must overlap no other.
+// op is for the reductions, and the same on all ranks. Unless it is the zero Op, every
+// rank's views are [Contiguous] and of one type. A view that the schedule writes must
+// overlap no other.
 func Istart(c *Comm, s *schedule.Schedule, op Op, bufs ...View) Request {
 	n := c.node
 	if n.enter(); !c.usable() {
@@ -36,7 +37,7 @@ func Istart(c *Comm, s *schedule.Schedule, op Op, bufs ...View) Request {
 }
 
 func (c *Comm) findOwn(s *schedule.Schedule, op Op, views []View, buffers []engine.Buffer) (*engine.Program, error) {
-	reduced, err := c.checkViews(s, views, buffers)
+	reduced, err := c.checkViews(s, op != Op{} || s != nil && s.Reduces(), views, buffers)
 	if err != nil {
 		return nil, err
 	}
@@ -61,18 +62,18 @@ func (c *Comm) findOwn(s *schedule.Schedule, op Op, views []View, buffers []engi
 		if err != nil {
 			return nil, err
 		}
-		if uint64(e.size) != p.header.Elem {
+		if s.Reduces() && uint64(e.size) != p.header.Elem {
 			return nil, fmt.Errorf("the schedule reduces elements of %d bytes, but %v has %d", p.header.Elem, reduced, e.size)
 		}
-		p.Reducer = r.reducer(e)
+		p.Reducer, args = r.reducer(e), append(args, e.name)
 	}
 	p.Description = newDescription("Istart", args...)
 	c.cache.add(p)
 	return &p.Program, nil
 }
 
-// checkViews returns the type that s reduces, or nil if it does not.
-func (c *Comm) checkViews(s *schedule.Schedule, views []View, buffers []engine.Buffer) (reduced reflect.Type, err error) {
+// checkViews returns the type that is reduced, or nil if there are no reductions.
+func (c *Comm) checkViews(s *schedule.Schedule, reduces bool, views []View, buffers []engine.Buffer) (reduced reflect.Type, err error) {
 	switch {
 	case s == nil:
 		return nil, errors.New("the schedule is nil")
@@ -93,9 +94,9 @@ func (c *Comm) checkViews(s *schedule.Schedule, views []View, buffers []engine.B
 		if have := v.buffer.Len(); uint64(have) < s.BufferLen(i) {
 			return nil, fmt.Errorf("buffer %d has %d bytes, but the schedule needs %d", i, have, s.BufferLen(i))
 		}
-		if s.Reduces() && v.typ != nil {
+		if reduces && v.typ != nil {
 			if reduced = cmp.Or(reduced, v.typ); v.typ != reduced || v.buffer.Block != 0 {
-				return nil, fmt.Errorf("the schedule reduces, so buffer %d must be a Contiguous view of %v like the rest", i, reduced)
+				return nil, fmt.Errorf("with an operator, buffer %d must be a Contiguous view of %v like the rest", i, reduced)
 			}
 		}
 		if s.BufferLen(i) > 0 {
@@ -105,8 +106,8 @@ func (c *Comm) checkViews(s *schedule.Schedule, views []View, buffers []engine.B
 	if a, b, found := finder.find(buffers); found {
 		return nil, fmt.Errorf("buffers %d and %d overlap, and the schedule writes one of them", a, b)
 	}
-	if s.Reduces() && reduced == nil {
-		return nil, errors.New("the schedule reduces, so it needs a view to give its elements a type")
+	if reduces && reduced == nil {
+		return nil, errors.New("an operator needs a view, even an empty one, to give its elements a type")
 	}
 	return reduced, nil
 }

@@ -31,8 +31,10 @@ func Make[T any](c *Comm, n int) ([]T, error) {
 // Free gives back a slice from [Make], once the operations and plans that use it have
 // finished. The program must not touch it again. Free ignores any other slice.
 func Free[T any](buf []T) {
-	if a, ok := allocations.LoadAndDelete(memory.Address(memory.Bytes(buf))); ok {
-		a.(*allocation).free()
+	whole := memory.Bytes(buf[:cap(buf)])
+	entry, _ := allocations.Load(memory.Address(whole))
+	if a, ok := entry.(*allocation); ok && len(a.bytes) == len(whole) && allocations.CompareAndDelete(memory.Address(whole), a) {
+		a.free()
 	}
 }
 

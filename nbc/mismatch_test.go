@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rondo-hpc/rondo/nbc"
+	"github.com/rondo-hpc/rondo/nbc/schedule"
 )
 
 func TestMismatchNamesBothSides(t *testing.T) {
@@ -108,7 +109,22 @@ func TestMismatchOnAClosedCommunicatorSurfacesAtTheEnd(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, nbc.Ibcast(d, ramp(1, 0), c.Rank()).Wait(ctx))
 		require.NoError(t, d.Close())
-	}, nbc.ErrMismatch)
+	}, nbc.ErrMismatch, "root 0", "root 1")
+}
+
+func TestOwnSchedulesCompareTheirElements(t *testing.T) {
+	failEverywhere(t, 2, func(ctx context.Context, c *nbc.Comm) {
+		var b schedule.Builder
+		b.Reset(schedule.Header{Name: "sum", Rank: c.Rank(), Size: 2, Elem: 4})
+		if first := (schedule.Operand{Slot: schedule.Buffer(0)}); c.Rank() == 0 {
+			b.RecvReduce(1, 0, first, first, 4, schedule.LocalFirst)
+		} else {
+			b.Send(0, 0, first, 4)
+		}
+		s, err := b.Build()
+		require.NoError(t, err)
+		_ = nbc.Istart(c, s, nbc.Sum, either(c, nbc.Contiguous([]int32{1}), nbc.Contiguous([]float32{1}))).Wait(ctx) // Close says
+	}, nbc.ErrMismatch, "int32", "float32")
 }
 
 func TestCommunicatorsAreCompared(t *testing.T) {
@@ -148,13 +164,28 @@ func TestWaitingForAClosedRank(t *testing.T) {
 				require.NoError(t, d.Close())
 				<-ctx.Done()
 			}
-		}, nbc.ErrClosed, "which has closed")
+		}, nbc.ErrClosed, "never called before it closed")
 	})
 	t.Run("a receive ends alone", func(t *testing.T) {
 		t.Parallel()
 		succeed(t, 2, func(ctx context.Context, c *nbc.Comm) {
 			if c.Rank() == 0 {
 				require.ErrorIs(t, nbc.Irecv(c, ramp(1, 0), 1, 0).Wait(ctx), nbc.ErrClosed)
+			}
+		})
+	})
+	t.Run("also behind sends that have no credit", func(t *testing.T) {
+		t.Parallel()
+		succeed(t, 2, func(ctx context.Context, c *nbc.Comm) {
+			if c.Rank() == 0 {
+				require.ErrorIs(t, nbc.Irecv(c, ramp(1, 0), 1, 5).Wait(ctx), nbc.ErrClosed)
+			}
+			for range 2000 {
+				if c.Rank() == 0 {
+					require.NoError(t, nbc.Irecv(c, ramp(64, 0), 1, 6).Wait(ctx))
+				} else {
+					nbc.Isend(c, ramp(64, 0), 0, 6)
+				}
 			}
 		})
 	})

@@ -64,8 +64,9 @@ func (n *node) open(ctx context.Context) (*Comm, error) {
 	}
 	cfg := engine.Config{
 		Rank: n.rank, Routes: n.routes, Transports: n.transports,
-		Elements: describeElements,
-		Dropped:  func(f *engine.Fault) error { return n.errorOfFault(f) },
+		Elements:  describeElements,
+		Dropped:   func(f *engine.Fault) error { return n.errorOfFault(f) },
+		Abandoned: n.leave,
 	}
 	if n.tracer != nil {
 		cfg.Tracer = n.tracer

@@ -32,7 +32,7 @@ type Plan struct {
 // All ranks call Prepare, in order with c's collectives, and record the same calls.
 // Inside record, waiting for a request or using any other communicator of the rank
 // is [ErrArgument].
-func Prepare(ctx context.Context, c *Comm, record func(*Comm)) (*Plan, error) {
+func Prepare(ctx context.Context, c *Comm, record func(*Comm)) (plan *Plan, err error) {
 	n := c.node
 	if record == nil || c.plan != nil {
 		return nil, c.reject("Prepare", errors.New("record is nil, or Prepare was called inside one")).Wait(ctx)
@@ -44,7 +44,13 @@ func Prepare(ctx context.Context, c *Comm, record func(*Comm)) (*Plan, error) {
 	recorder := *c
 	recorder.plan, recorder.cache, recorder.message = p, cache{}, nil
 	n.recording++
+	n.plans[p] = struct{}{} // from now on, Free waits for it
 	n.leave()
+	defer func() {
+		if plan == nil {
+			p.Free()
+		}
+	}()
 	runRecord(&recorder, record)
 
 	if n.enter(); !c.usable() {
@@ -55,10 +61,8 @@ func Prepare(ctx context.Context, c *Comm, record func(*Comm)) (*Plan, error) {
 		calls[i] = stage.Program.Text
 	}
 	p.pin()
-	n.plans[p] = struct{}{}
 	barrier := call{kind: coll.Barrier, typ: reflect.TypeFor[byte]()}
 	if err := c.startAs(newDescription("Prepare", calls...), barrier, nil, nil).Wait(ctx); err != nil {
-		p.Free()
 		return nil, err
 	}
 	return p, nil

@@ -55,7 +55,9 @@ func (r Request) Test() (done bool, err error) {
 	n := r.node
 	n.enterToWait()
 	if !r.finished() {
-		n.engine.Turn()
+		if !n.engine.Turn() && n.crowdedHere {
+			n.giveWay() // a loop of Tests would otherwise keep the CPU for a time slice
+		}
 		n.checkFault()
 	}
 	done, err = r.finished(), r.outcome()
@@ -132,6 +134,13 @@ func Completed(ctx context.Context, reqs []Request) iter.Seq2[int, error] {
 			r.watch(finished, i)
 		}
 		seen := make([]bool, len(reqs))
+		defer func() {
+			for i, r := range reqs {
+				if !seen[i] {
+					r.unwatch(finished)
+				}
+			}
+		}()
 		oldest := 0
 		for range reqs {
 			for seen[oldest] {
@@ -159,6 +168,14 @@ func (r Request) watch(finished chan<- int, index int) {
 		r.op.Watch(finished, index)
 	}
 	r.node.leave()
+}
+
+func (r Request) unwatch(finished chan<- int) {
+	if !r.succeeded() {
+		r.node.enter()
+		r.op.Unwatch(finished)
+		r.node.leave()
+	}
 }
 
 // waitForAny receives from finished, which is watching r among others.

@@ -99,6 +99,7 @@ func TestLongRunsStayBounded(t *testing.T) {
 	rounds := thinned(25_000, 3000)
 	succeed(t, 2, func(ctx context.Context, c *nbc.Comm) {
 		values := ramp(rounds, 0)
+		pending := nbc.Irecv(c, ramp(1, 0), 1-c.Rank(), 0)
 		var before int64
 		for i := range rounds {
 			if i == 2500 { // the bounded caches are full by now
@@ -111,6 +112,9 @@ func TestLongRunsStayBounded(t *testing.T) {
 			require.NoError(t, nbc.WaitAll(ctx,
 				nbc.Ibcast(c, values[:i%2000], i%2), nbc.Iallreduce(d, made, made, nbc.Sum), nbc.Ialltoall[int64](c, nil, nil)))
 			nbc.Free(made)
+			for range nbc.Completed(ctx, []nbc.Request{pending, {}}) {
+				break
+			}
 			require.NoError(t, d.Close())
 			require.ErrorIs(t, nbc.Ibarrier(d).Wait(ctx), nbc.ErrClosed)
 		}

@@ -16,11 +16,13 @@ import (
 const (
 	turnsPerLook = 64 // between looks at the clock and the context
 	spinTime     = 300 * time.Microsecond
-	awakeTime    = 2 * time.Millisecond
+	// The threads of goroutine ranks are not bound, and may find themselves on one CPU.
+	unboundSpinTime = 10 * time.Microsecond
+	awakeTime       = 2 * time.Millisecond
 
 	// localYields is how often a goroutine rank stays on its CPU before it lets the
 	// scheduler balance the load.
-	localYields = 128
+	localYields = 64
 )
 
 // enterToWait is enter for a call that asks about a request.
@@ -36,9 +38,16 @@ var errWaitInRecord = errors.New("a request was waited for inside record, where 
 // wait returns when r has finished or, if anyOf is not nil, when that holds an index.
 // It is called, and returns, with the lock held.
 func (n *node) wait(ctx context.Context, r Request, anyOf chan int) {
-	if n.tracer != nil {
-		defer n.tracer.Waited(r.op.Description(), n.tracer.Now())
+	if n.tracer == nil {
+		n.turnUntil(ctx, r, anyOf)
+		return
 	}
+	call, start := r.op.Description(), n.tracer.Now()
+	n.turnUntil(ctx, r, anyOf)
+	n.tracer.Waited(call, start)
+}
+
+func (n *node) turnUntil(ctx context.Context, r Request, anyOf chan int) {
 	var idleSince time.Duration
 	for turn := 0; ; turn++ {
 		looks := turn%turnsPerLook == 0
@@ -67,6 +76,8 @@ func (n *node) wait(ctx context.Context, r Request, anyOf chan int) {
 		case idle > spinTime:
 			yieldCPU()
 			n.stepAside(runtime.Gosched)
+		case idle > unboundSpinTime && n.inProcess:
+			yieldCPU()
 		case n.contended():
 			n.stepAside(runtime.Gosched)
 		case n.crowdedHere && !moved:
@@ -85,13 +96,13 @@ func (n *node) wait(ctx context.Context, r Request, anyOf chan int) {
 
 // giveWay lets a rank that shares this CPU run.
 func (n *node) giveWay() {
-	switch n.yields++; {
-	case !n.inProcess:
+	if n.yields++; !n.inProcess {
 		yieldCPU()
-	case n.yields%localYields == 0:
-		n.stepAside(runtime.Gosched)
-	default:
+	} else if n.yields%localYields != 0 {
 		n.stepAside(yieldLocally)
+	} else {
+		yieldCPU()
+		n.stepAside(runtime.Gosched)
 	}
 }
 

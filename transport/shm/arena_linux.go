@@ -3,6 +3,7 @@ package shm
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"math/bits"
 	"os"
 	"slices"
@@ -13,10 +14,14 @@ import (
 )
 
 // arenaSize is a rank's stretch of the sparse file. Offsets are never used twice,
-// so a peer's mapping of one cannot come to show another buffer.
-const arenaSize = 1 << 50
+// so a peer's mapping of one cannot come to show another buffer. A 32-bit process
+// can map only the first 16 TiB of a file.
+const arenaSize = 1 << (36 + bits.UintSize/64*14)
 
 func arenaStart(rank int) int64 { return int64(rank+1) * arenaSize }
+
+// maxBlocks leaves the Go runtime enough of the 65,530 mappings that Linux allows.
+const maxBlocks = 1 << 14
 
 // arena hands out memory that peers can map.
 type arena struct {
@@ -35,6 +40,9 @@ func newArena(fd, rank int) arena {
 }
 
 func (a *arena) alloc(n int) ([]byte, func(), error) {
+	if len(a.blocks) == maxBlocks {
+		return nil, nil, fmt.Errorf("%d slices are in use, which is the most: free some, or make fewer and longer ones", maxBlocks)
+	}
 	align := int64(os.Getpagesize())
 	if n >= memory.HugePage {
 		align = memory.HugePage

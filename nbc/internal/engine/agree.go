@@ -107,9 +107,10 @@ func (e *Engine) onDescribe(p *peer, h transport.Header, text []byte) {
 	e.refuseUnreceivable(p)
 	switch {
 	case seq == messageSeq:
-		if !closed || e.sendsMessageTo(p, g) {
-			return
+		if closed {
+			e.declineMessages(p, g, low(h.B))
 		}
+		return
 	case g == nil:
 	case seq >= g.next:
 		if closed {
@@ -131,11 +132,7 @@ func (e *Engine) onDescribe(p *peer, h transport.Header, text []byte) {
 		}
 		closed = false
 	}
-	var flag uint32
-	if closed {
-		flag = 1
-	}
-	e.signal(p, control{header: header(finishedFrame, seq, pair(low(h.B), flag))})
+	e.signal(p, control{header: finishedHeader(seq, low(h.B), closed, everyTag)})
 }
 
 // difference words the disagreement of two ranks about one call.
@@ -155,12 +152,23 @@ func (e *Engine) runningCall(g *Group, seq uint64) *Operation {
 	return nil
 }
 
-// sendsMessageTo reports whether an Isend on g has yet to be announced to p.
-func (e *Engine) sendsMessageTo(p *peer, g *Group) (found bool) {
-	visit := func(t *transfer) { found = found || t.op.message && t.op.group == g }
-	p.outbox.each(visit)
-	p.blocked.each(visit)
-	return found
+// declineMessages tells p which of its receives on a closed group will get nothing.
+func (e *Engine) declineMessages(p *peer, g *Group, theirID uint32) {
+	holdsMessage := func(q *queue) (found bool) {
+		q.each(func(t *transfer) { found = found || t.op.message && t.op.group == g })
+		return found
+	}
+	switch {
+	case holdsMessage(&p.outbox): // it would be overtaken, so wait for the next probe
+	case holdsMessage(&p.blocked):
+		p.asks.each(func(ask *transfer) { // these would have let a blocked send through
+			if ask.seq == messageSeq && ask.group() == theirID {
+				e.signal(p, control{header: finishedHeader(messageSeq, theirID, true, ask.tag())})
+			}
+		})
+	default:
+		e.signal(p, control{header: finishedHeader(messageSeq, theirID, true, everyTag)})
+	}
 }
 
 // refuseUnreceivable fails the job if p is held up by a message that it sent to a
@@ -179,18 +187,19 @@ func (e *Engine) refuseUnreceivable(p *peer) {
 func (e *Engine) onFinished(p *peer, h transport.Header) {
 	e.eachUnanswered(func(t *transfer) {
 		op := t.op
-		if t.peer != p || t.seq != h.A || op.group.id != high(h.B) {
+		if t.peer != p || t.seq != h.A || op.group.id != high(h.B) || low(h.B) != everyTag && low(h.B) != t.tag() {
 			return
 		}
 		switch {
 		case op.inbound:
 			e.drop(t, fmt.Errorf("rank %d closed without sending with tag %d", p.rank, t.tag()))
 		case op.message:
-		case low(h.B) != 0:
+		case lengthOf(h) != 0 && p.early.find(t.key) == nil: // else its message came, and disagreed
 			e.faultWith(Closed, op, p, "rank %d waits in %s for rank %d, which has closed", e.rank, op.program.Text, p.rank)
 		default:
 			e.faultWith(Mismatch, op, p, "rank %d waits in %s for a transfer that rank %d finished its own call without",
 				e.rank, op.program.Text, p.rank)
 		}
 	})
+	e.forgetDropped()
 }

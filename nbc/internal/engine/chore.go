@@ -91,7 +91,9 @@ func (e *Engine) pull(t *transfer, n int) {
 func (e *Engine) readLent(t *transfer, n int) bool {
 	lender := t.peer.lender
 	if data := lender.Borrow(t.token, t.done, n); data != nil {
+		e.borrowed = lender
 		e.deliver(t, data)
+		e.borrowed = nil
 		return lender.Return()
 	}
 	if t.local.buffer == nil && !t.data.strided() {
@@ -101,10 +103,10 @@ func (e *Engine) readLent(t *transfer, n int) bool {
 	}
 	// Not the bounce buffer, which deliver may need.
 	staged := e.buffers.get(min(t.length-t.done, stagedPiece))
-	defer e.buffers.put(staged)
-	if !lender.Fetch(t.token, t.done, staged) {
-		return false
+	fetched := lender.Fetch(t.token, t.done, staged)
+	if fetched {
+		e.deliver(t, staged)
 	}
-	e.deliver(t, staged)
-	return true
+	e.buffers.put(staged)
+	return fetched
 }

@@ -12,9 +12,8 @@ import (
 //  3. Once all ranks have got this far, compare their Balances.
 //  4. DropUnmatched, and wait until Finished.
 
-// Close closes every group, keeping what they remember.
+// Close closes every group.
 func (e *Engine) Close() {
-	e.closing = true
 	for _, g := range e.groups {
 		g.closed = true
 	}
@@ -96,5 +95,9 @@ func (e *Engine) drop(t *transfer, cause error) {
 	p.awaited--
 	e.freeTransfer(t)
 	e.finish(op, e.dropped(&Fault{Kind: Closed, Op: op, Peers: []int{p.rank}, Err: cause}))
-	e.operations = slices.DeleteFunc(e.operations, func(other *Operation) bool { return other == op })
+}
+
+// forgetDropped lets go of the operations that drop has ended, which are never reused.
+func (e *Engine) forgetDropped() {
+	e.operations = slices.DeleteFunc(e.operations, func(op *Operation) bool { return op.err != nil })
 }

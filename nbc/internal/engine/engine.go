@@ -27,6 +27,8 @@ type Config struct {
 	Elements func(signature uint32, length int) string
 	// Dropped makes the error for an Irecv that ends unmatched.
 	Dropped func(*Fault) error
+	// Abandoned is called, in place of returning, when an operator ends the goroutine.
+	Abandoned func()
 }
 
 // Tracer hears of each operation's life.
@@ -43,6 +45,7 @@ type Engine struct {
 	tracer     Tracer
 	elements   func(signature uint32, length int) string
 	dropped    func(*Fault) error
+	abandoned  func()
 	rank       int
 	peers      []peer
 
@@ -59,13 +62,15 @@ type Engine struct {
 	spareExtra *extra
 	handles    handles
 	buffers    bufferPool
-	bounce     []byte // aligned staging for one piece
-	small      []byte // the body of a control frame
+	bounce     []byte           // aligned staging for one piece
+	borrowed   transport.Lender // while a step reads from it
+	small      []byte           // the body of a control frame
 
 	groups      map[uint32]*Group
 	nextGroup   uint32
 	retiredSum  uint64 // Balance of the groups that are gone
-	closing     bool
+	retired     [retiredGroups]*Group
+	retirements uint
 	unsynced    int
 	probeRounds uint
 	stalled     map[target]*Operation
@@ -79,6 +84,7 @@ func New(cfg Config) *Engine {
 		tracer:     cfg.Tracer,
 		elements:   cfg.Elements,
 		dropped:    cfg.Dropped,
+		abandoned:  cfg.Abandoned,
 		rank:       cfg.Rank,
 		peers:      make([]peer, len(cfg.Routes)),
 		groups:     map[uint32]*Group{},

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/rondo-hpc/rondo/transport"
 )
@@ -19,7 +20,7 @@ import (
 //	credit    amount
 //	ask       seq     group, tag
 //	describe  seq     group, ours               the call, as text
-//	finished  seq     group, closed
+//	finished  seq     group, tag        closed
 //	sync, synced
 //
 // "group" is the ID that the frame's receiver has for it; "sender" and "receiver"
@@ -50,6 +51,17 @@ func header(kind frameKind, a, b uint64) transport.Header {
 
 func messageHeader(kind frameKind, k key, signature uint32, length int) transport.Header {
 	return transport.Header{A: k.seq, B: k.route, C: uint64(signature)<<32 | uint64(length)<<8 | uint64(kind)}
+}
+
+// everyTag is more than any message's tag.
+const everyTag = math.MaxUint32
+
+func finishedHeader(seq uint64, group uint32, closed bool, tag uint32) transport.Header {
+	var flag int
+	if closed {
+		flag = 1
+	}
+	return messageHeader(finishedFrame, key{seq, pair(group, tag)}, 0, flag)
 }
 
 func kindOf(h transport.Header) frameKind   { return frameKind(h.C) &^ askedFlag }

@@ -102,12 +102,21 @@ func (e *Engine) CloseGroup(g *Group) {
 	e.retireIfDone(g)
 }
 
-// retireIfDone forgets a closed group but for its part in the Balance.
+// retiredGroups is how many closed groups are remembered, for errors to quote.
+const retiredGroups = 32
+
+// retireIfDone has a closed group forgotten in time, but for its part in the Balance.
 func (e *Engine) retireIfDone(g *Group) {
-	if g.closed && g.running == 0 && !e.closing {
-		e.retiredSum += g.weight * g.digest
-		delete(e.groups, g.id)
+	if !g.closed || g.running > 0 {
+		return
 	}
+	slot := &e.retired[e.retirements%retiredGroups]
+	if oldest := *slot; oldest != nil {
+		e.retiredSum += oldest.weight * oldest.digest
+		delete(e.groups, oldest.id)
+	}
+	*slot = g
+	e.retirements++
 }
 
 // historyLen bounds how many changes of call a group remembers.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/rondo-hpc/rondo/internal/memory"
@@ -76,7 +77,6 @@ type Operation struct {
 	next     int // the position of the next step to start
 	buffers  []Buffer
 	later    []Stage
-	few      [3]Buffer // is enough for most
 	nextIdle *Operation
 
 	err      error
@@ -110,6 +110,11 @@ func (op *Operation) Watch(finished chan<- int, index int) {
 	op.watchers = append(op.watchers, watcher{finished, index})
 }
 
+// Unwatch undoes Watch.
+func (op *Operation) Unwatch(finished chan<- int) {
+	op.watchers = slices.DeleteFunc(op.watchers, func(w watcher) bool { return w.finished == finished })
+}
+
 // Done returns a channel that is closed when op, which is running, finishes.
 func (op *Operation) Done() <-chan struct{} {
 	if op.done == nil {
@@ -133,8 +138,7 @@ func (e *Engine) NewOperation() *Operation {
 
 //go:noinline
 func (e *Engine) addOperation() *Operation {
-	op := new(Operation)
-	op.buffers = op.few[:1]
+	op := &Operation{buffers: make([]Buffer, 1, 3)}
 	e.operations = append(e.operations, op)
 	return op
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/rondo-hpc/rondo/internal/memory"
@@ -74,6 +75,14 @@ func (e *Engine) combine(op *Operation, dst, a, b []byte) {
 }
 
 func (e *Engine) operatorFailed(op *Operation, value any) {
+	if value == nil { // runtime.Goexit: no call on this goroutine will return
+		e.setFault(&Fault{Kind: Broken, Op: op, Err: errors.New("the operator ended its goroutine")})
+		if e.borrowed != nil {
+			e.borrowed.Return()
+		}
+		e.abandoned()
+		return
+	}
 	cause, ok := value.(error)
 	if !ok {
 		cause = fmt.Errorf("%v", value)

@@ -36,8 +36,9 @@ func (r *Recorder) Events(origin time.Time) []byte {
 		if out.Len() > 0 {
 			out.WriteString(",\n")
 		}
-		e.Process = r.rank + 1     // viewers take process 0 for the kernel's idle task
-		data, _ := json.Marshal(e) // cannot fail on these types
+		e.Process = r.rank + 1      // viewers take process 0 for the kernel's idle task
+		e.Thread += e.Process << 16 // and take a thread to belong to one process
+		data, _ := json.Marshal(e)  // cannot fail on these types
 		out.Write(data)
 	}
 	name := fmt.Sprint("rank ", r.rank)
