@@ -57,6 +57,7 @@ func playDeniedReads(ctx context.Context, a *actor) error {
 		for _, k := range []oracle.Case{
 			{Op: coll.Bcast, Count: 8 << 20, Root: round % a.comm.Size()},
 			{Op: coll.Alltoall, Count: a.Bytes},
+			{Op: coll.NeighborAllgather, Count: a.Bytes}, // its blocks go whole, not in segments
 			{Op: coll.Allreduce, Count: a.Bytes * a.comm.Size()},
 		} {
 			k.Element, k.Seed = oracle.ByteSum, uint64(round)

@@ -26,7 +26,7 @@ func denyCrossMemoryReads() error {
 	}
 	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC, uintptr(unsafe.Pointer(&program)))
 	if _, err := unix.ProcessVMReadv(os.Getpid(), nil, nil, 0); !os.IsPermission(err) {
-		return fmt.Errorf("process_vm_readv is not denied: seccomp gave errno %d", errno)
+		return fmt.Errorf("process_vm_readv is not denied: seccomp: %w", errno)
 	}
 	return nil
 }
