@@ -14,7 +14,7 @@ import (
 
 // Istart starts a collective of the program's own: this rank's schedule, on the
 // buffers that it names. All ranks call it, in order with c's collectives, with
-// schedules of the same name.
+// schedules of the same name. s must not be built into while the request runs.
 //
 // op is for the reductions, and the same on all ranks. Unless it is the zero Op, every
 // rank's views are [Contiguous] and of one type. A view that the schedule writes must
@@ -40,6 +40,11 @@ func (c *Comm) findOwn(s *schedule.Schedule, op Op, views []View, buffers []engi
 	reduced, err := c.checkViews(s, op != Op{} || s != nil && s.Reduces(), views, buffers)
 	if err != nil {
 		return nil, err
+	}
+	if c.plan != nil { // which must not see the program build something else in its place
+		if s, err = schedule.Decode(s.Bytes()); err != nil {
+			return nil, err
+		}
 	}
 	k := call{own: s, op: op, typ: reduced}
 	if p := c.cache.find(&k); p != nil && p.header == s.Header() {

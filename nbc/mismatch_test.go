@@ -105,6 +105,8 @@ func TestMismatchNamesBothSides(t *testing.T) {
 
 func TestMismatchOnAClosedCommunicatorSurfacesAtTheEnd(t *testing.T) {
 	failEverywhere(t, 3, func(ctx context.Context, c *nbc.Comm) {
+		_, err := c.Split(ctx, -1, 0)
+		require.NoError(t, err)
 		d, err := c.Dup(ctx)
 		require.NoError(t, err)
 		require.NoError(t, nbc.Ibcast(d, ramp(1, 0), c.Rank()).Wait(ctx))

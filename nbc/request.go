@@ -73,9 +73,9 @@ func (r Request) Wait(ctx context.Context) error {
 	if r.succeeded() {
 		return nil
 	}
-	n := r.node
+	n, live := r.node, ctx.Err() == nil
 	n.enterToWait()
-	if n.tracer == nil && !n.crowdedHere && ctx.Err() == nil {
+	if live && n.tracer == nil && !n.crowdedHere {
 		// Most waits end within these turns.
 		for turn := 0; turn < turnsPerLook && r.op.Running() && !r.succeeded(); turn++ {
 			if !n.engine.Turn() {
@@ -181,6 +181,7 @@ func (r Request) unwatch(finished chan<- int) {
 // waitForAny receives from finished, which is watching r among others.
 func (r Request) waitForAny(ctx context.Context, finished chan int) int {
 	if len(finished) == 0 {
+		_ = ctx.Done() // a nil context panics here, and not under the lock
 		r.node.enter()
 		if !r.finished() {
 			r.node.wait(ctx, r, finished)

@@ -63,7 +63,9 @@ func (e *Engine) Balance() uint64 {
 func (e *Engine) Pasts() []Past {
 	pasts := make([]Past, 0, len(e.groups))
 	for _, g := range e.groups {
-		pasts = append(pasts, g.past())
+		if g.members != nil { // else this rank asked to be left out
+			pasts = append(pasts, g.past())
+		}
 	}
 	return pasts
 }
