@@ -65,20 +65,29 @@ func (b *background) rouse() {
 }
 
 // expectAbsence is called when a caller leaves an operation of some size running.
-func (b *background) expectAbsence(bytes int) {
-	if b.absences != 0 || bytes >= handedOverBytes {
+func (n *node) expectAbsence(bytes int) {
+	if n.absences != 0 || bytes >= handedOverBytes {
+		n.rouse()
+	}
+	n.leftAt = now()
+	n.notices.Or(reminder)
+}
+
+// noteCaller is called for the first caller after the background goroutine has looked
+// in, or after expectAbsence.
+func (b *background) noteCaller() {
+	b.entered = true
+	if b.parked { // the call may leave work behind
 		b.parked = false
 		b.rouse()
 	}
-	b.leftAt = now()
-}
-
-func (b *background) learnAbsence() {
-	b.absences <<= 1
-	if now()-b.leftAt > absence {
-		b.absences |= 1
+	if b.leftAt != 0 {
+		b.absences <<= 1
+		if now()-b.leftAt > absence {
+			b.absences |= 1
+		}
+		b.leftAt = 0
 	}
-	b.leftAt = 0
 }
 
 // serve is the background goroutine.
@@ -114,6 +123,7 @@ func (n *node) serve() {
 		n.checkFault()
 		n.checkCondition()
 		n.entered = false
+		n.notices.Or(reminder)
 		switch {
 		case !n.parked:
 			timer.Reset(tick)
@@ -168,7 +178,6 @@ func (n *node) checkCondition() {
 
 // handOver is leave for a caller that is about to sleep.
 func (n *node) handOver() {
-	n.parked = false
 	n.leave()
 	n.rouse()
 }

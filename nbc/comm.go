@@ -59,9 +59,13 @@ func (c *Comm) Abort(cause error) {
 
 // usable reports whether c can start an operation. The lock is held.
 func (c *Comm) usable() bool {
-	n := c.node
-	return n.err == nil && !c.group.Closed() && (n.recording == 0 || c.plan != nil || !insideRecord())
+	return c.open() && (c.node.recording == 0 || c.plan != nil || !insideRecord())
 }
+
+func (c *Comm) open() bool { return c.node.err == nil && !c.group.Closed() }
+
+// plainlyUsable is the usual case of usable, small enough to be inlined.
+func (c *Comm) plainlyUsable() bool { return c.open() && c.node.recording == 0 }
 
 // unusable says why c cannot start an operation.
 func (c *Comm) unusable(op string) error {

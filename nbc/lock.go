@@ -13,22 +13,38 @@ import (
 // the frame that was just written to reach its peer. So nobody wakes a contender: the
 // first in the queue polls, and whoever holds the lock for long watches for it.
 type lock struct {
-	held       uint32
-	contenders atomic.Int32
-	queue      sync.Mutex
+	// state is held, or else a copy of notices from when the lock was released. So one
+	// compare-and-swap both takes the lock and finds that nothing else needs doing.
+	state   uint32
+	notices atomic.Uint32
+	queue   sync.Mutex
 }
 
-func (l *lock) contended() bool { return l.contenders.Load() != 0 }
+const (
+	held      = 1 << iota
+	reminder  // the next caller has something to attend to
+	contender // counts them, from this bit up
+)
 
-func (l *lock) tryAcquire() bool { return !l.contended() && atomic.CompareAndSwapUint32(&l.held, 0, 1) }
+func (l *lock) contended() bool { return l.notices.Load() >= contender }
 
-func (l *lock) release() { memory.Publish(&l.held, 0) }
+// acquirePlainly succeeds if the lock is free, with no notice on it.
+func (l *lock) acquirePlainly() bool { return atomic.CompareAndSwapUint32(&l.state, 0, held) }
+
+func (l *lock) tryAcquire() bool { return !l.contended() && l.take() }
+
+func (l *lock) take() bool {
+	state := atomic.LoadUint32(&l.state)
+	return state != held && atomic.CompareAndSwapUint32(&l.state, state, held)
+}
+
+func (l *lock) release() { memory.Publish(&l.state, l.notices.Load()) }
 
 func (l *lock) acquire() {
 	const spins, yields = 50, 1000
-	l.contenders.Add(1)
+	l.notices.Add(contender)
 	l.queue.Lock()
-	for tries := 0; atomic.LoadUint32(&l.held) != 0 || !atomic.CompareAndSwapUint32(&l.held, 0, 1); tries++ {
+	for tries := 0; !l.take(); tries++ {
 		switch {
 		case tries < spins:
 			memory.Pause()
@@ -42,5 +58,5 @@ func (l *lock) acquire() {
 		}
 	}
 	l.queue.Unlock()
-	l.contenders.Add(-1)
+	l.notices.Add(^uint32(contender - 1))
 }

@@ -58,7 +58,7 @@ func (c *Comm) make(e *element, count int) ([]byte, error) {
 	n.enter()
 	defer n.leave()
 	switch {
-	case n.err != nil || c.group.Closed():
+	case !c.open():
 		return nil, c.unusable("Make")
 	case e.err != nil:
 		return nil, c.invalid("Make", e.err)

@@ -76,7 +76,7 @@ func (c *Comm) receive(t reflect.Type, dst []byte, from, tag int) Request {
 
 // isRoutine reports whether a message is valid, and of the same type as the last.
 func (c *Comm) isRoutine(t reflect.Type, peer, tag int) bool {
-	return c.message != nil && memory.SameType(c.message.typ, t) && uint(peer) < uint(c.size) && uint(tag) <= MaxTag && c.usable()
+	return c.message != nil && memory.SameType(c.message.typ, t) && uint(peer) < uint(c.size) && uint(tag) <= MaxTag && c.plainlyUsable()
 }
 
 // checkMessage sets c.message, or else leaves the library with the request to

@@ -103,34 +103,32 @@ func (n *node) form(ctx context.Context) error {
 
 // enter takes the lock for a caller. Whoever is turning the engine steps aside.
 func (n *node) enter() {
-	if !n.tryAcquire() {
-		n.acquire()
-	}
-	n.entered = true
-	if n.leftAt != 0 {
-		n.learnAbsence()
+	if !n.acquirePlainly() {
+		n.enterAndAttend()
 	}
 }
 
-// leave ends a call, and sees to it that unfinished work goes on.
+func (n *node) enterAndAttend() {
+	if !n.tryAcquire() {
+		n.acquire()
+	}
+	if n.notices.Load()&reminder != 0 {
+		n.notices.And(^uint32(reminder))
+		n.noteCaller()
+	}
+}
+
+// leave ends a call.
 func (n *node) leave() {
-	if n.parked || n.engine.Fault() != nil {
-		n.attend()
+	if n.engine.Fault != nil {
+		n.onFault()
 	}
 	n.release()
 }
 
-func (n *node) attend() {
-	n.checkFault()
-	if n.parked {
-		n.parked = false
-		n.rouse()
-	}
-}
-
 func (n *node) checkFault() {
-	if n.engine.Fault() != nil && n.err == nil {
-		n.onFault(n.engine.Fault())
+	if n.engine.Fault != nil {
+		n.onFault()
 	}
 }
 
@@ -138,7 +136,11 @@ func (n *node) checkFault() {
 // which is usually that the peer has failed with a cause of its own.
 const linkGrace = 300 * time.Millisecond
 
-func (n *node) onFault(f *engine.Fault) {
+func (n *node) onFault() {
+	f := n.engine.Fault
+	if n.err != nil || n.ended {
+		return
+	}
 	if f.Kind != engine.LinkLost {
 		n.fail(n.errorOfFault(f))
 	} else if n.linkGrace == nil {

@@ -74,7 +74,9 @@ func (r Request) Wait(ctx context.Context) error {
 		return nil
 	}
 	n, live := r.node, ctx.Err() == nil
-	n.enterToWait()
+	if n.enter(); n.recording > 0 {
+		n.refuseWaitInRecord()
+	}
 	if live && n.tracer == nil && !n.crowdedHere {
 		// Most waits end within these turns.
 		for turn := 0; turn < turnsPerLook && r.op.Running() && !r.succeeded(); turn++ {

@@ -15,7 +15,7 @@ import (
 func (c *Comm) startUniform(dst, src []byte, typ reflect.Type, kind coll.Op, op Op, root int) Request {
 	inPlace := memory.Overlap(dst, src)
 	n := c.node
-	if n.enter(); !c.usable() {
+	if n.enter(); !c.plainlyUsable() && !c.usable() {
 		return c.refuse(c.unusable(callName(kind)))
 	}
 	p := *c.cache.slot(len(dst), len(src), root, kind)

@@ -27,8 +27,13 @@ const (
 
 // enterToWait is enter for a call that asks about a request.
 func (n *node) enterToWait() {
-	n.enter()
-	if n.recording > 0 && insideRecord() {
+	if n.enter(); n.recording > 0 {
+		n.refuseWaitInRecord()
+	}
+}
+
+func (n *node) refuseWaitInRecord() {
+	if insideRecord() {
 		n.fail(&Error{Kind: ErrArgument, Op: "Prepare", Rank: n.rank, Err: errWaitInRecord})
 	}
 }

@@ -62,7 +62,7 @@ type target struct {
 // at a steady, slow pace; an operation counts as stalled from the second call that
 // sees it, and is then described less and less often.
 func (e *Engine) Probe() {
-	if e.fault != nil {
+	if e.Fault != nil {
 		return
 	}
 	e.probeRounds++

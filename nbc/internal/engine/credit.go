@@ -78,16 +78,16 @@ func (e *Engine) charge(p *peer, cost int) {
 	}
 }
 
+// chargeWhole is charge for a message that isWhole. It returns the cost.
+func (p *peer) chargeWhole(length int) int {
+	p.allowed -= messageCost + length
+	return messageCost + length
+}
+
 func (e *Engine) repay(p *peer, cost int) {
 	if p.owed += cost; p.owed >= p.window/2 {
 		e.grant(p)
 	}
-}
-
-// settle is charge and repay for a message that isWhole.
-func (e *Engine) settle(p *peer, length int) {
-	p.allowed -= messageCost + length
-	e.repay(p, messageCost+length)
 }
 
 func (e *Engine) grant(p *peer) {

@@ -40,6 +40,10 @@ type Tracer interface {
 
 // Engine is one rank's state.
 type Engine struct {
+	// Fault is the first fault, or nil. After one the engine does no more work, and its
+	// operations are left for Stop to finish.
+	Fault *Fault
+
 	transports []transport.Transport
 	active     []transport.Transport // those that need Poll and Flush
 	tracer     Tracer
@@ -74,7 +78,6 @@ type Engine struct {
 	unsynced    int
 	probeRounds uint
 	stalled     map[target]*Operation
-	fault       *Fault
 }
 
 // New returns an engine with no groups.
@@ -110,7 +113,7 @@ const sweepEvery = 256
 
 // Turn does a bounded amount of work, and reports whether there was any.
 func (e *Engine) Turn() bool {
-	if e.fault != nil {
+	if e.Fault != nil {
 		return false
 	}
 	moved := false
@@ -162,7 +165,7 @@ func (e *Engine) Sweep() bool {
 }
 
 func (e *Engine) advanceReady() {
-	for i := 0; i < len(e.ready) && e.fault == nil; i++ {
+	for i := 0; i < len(e.ready) && e.Fault == nil; i++ {
 		e.advance(e.ready[i])
 	}
 	e.ready = e.ready[:0]
@@ -187,7 +190,7 @@ func (e *Engine) Busy() bool { return e.running > 0 || len(e.engaged) > 0 }
 // Arm prepares the transports to wake a sleeping caller. It reports false if
 // there is more to do first.
 func (e *Engine) Arm() bool {
-	if e.fault != nil {
+	if e.Fault != nil {
 		return true
 	}
 	if e.Sweep() {

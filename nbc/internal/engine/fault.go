@@ -25,13 +25,9 @@ type Fault struct {
 	Err   error
 }
 
-// Fault returns the first fault, or nil. After one the engine does no more work,
-// and its operations are left for Stop to finish.
-func (e *Engine) Fault() *Fault { return e.fault }
-
 func (e *Engine) setFault(f *Fault) {
-	if e.fault == nil {
-		e.fault = f
+	if e.Fault == nil {
+		e.Fault = f
 	}
 }
 

@@ -63,7 +63,7 @@ func hear(t *testing.T, script []byte) *Fault {
 	e.StartReceive(e.NewOperation(), groups[0], messageProgram(), memory.Bytes(vector(2)), 1, 2)
 	e.Close()
 	e.DropUnmatched()
-	fault := e.Fault()
+	fault := e.Fault
 	e.Stop(func(*Operation) error { return errStalled })
 
 	for _, b := range inside {

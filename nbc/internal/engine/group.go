@@ -81,14 +81,12 @@ func (g *Group) Calls() uint64 { return g.next }
 func (g *Group) Closed() bool { return g.closed }
 
 // record takes the next sequence number for a call.
-func (g *Group) record(d *Description) uint64 {
-	seq := g.next
+func (g *Group) record(d *Description) {
+	if g.history.latest != d {
+		g.history.add(g.next, d)
+	}
 	g.next++
 	g.digest = Mix(g.digest, uint64(d.Signature))
-	if g.history.latest != d {
-		g.history.add(seq, d)
-	}
-	return seq
 }
 
 // Mix folds a word into a running hash, in which order matters.

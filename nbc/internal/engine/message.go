@@ -40,12 +40,12 @@ func (e *Engine) ReceiveInline(g *Group, d *Description, dst []byte, from int, t
 	}
 	h, body, ok := p.link.Peek()
 	if !ok || keyOf(h) != k || len(body) != len(dst) || !p.isWhole(h, d.Signature, len(dst)) ||
-		p.posted.count > 0 || p.early.count > 0 || e.fault != nil {
+		p.posted.count > 0 || p.early.count > 0 || e.Fault != nil {
 		return false
 	}
 	memory.Copy(dst, body)
 	p.link.Release()
-	e.settle(p, len(dst))
+	e.repay(p, p.chargeWhole(len(dst)))
 	e.started()
 	return true
 }
@@ -76,6 +76,7 @@ func (e *Engine) beginMessage(op *Operation, g *Group, program *Program, buf []b
 	op.next = ended
 	op.seq, op.message, op.inbound, op.pending = messageSeq, true, inbound, 1
 	e.begin(op, g, program)
+	e.traceStart(op)
 }
 
 func (e *Engine) endMessage(op *Operation) {

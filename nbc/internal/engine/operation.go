@@ -175,30 +175,26 @@ func (e *Engine) Discard(op *Operation) {
 
 // Start runs a collective on op's buffers, which are as long as its schedule needs.
 func (e *Engine) Start(op *Operation, g *Group, program *Program) {
-	op.seq = g.record(program.Description)
-	e.run(op, g, program)
+	op.seq, op.message, op.inbound = g.next, false, false
+	g.record(program.Description)
+	for i := range op.later {
+		g.record(op.later[i].Program.Description)
+	}
+	e.begin(op, g, program)
+	e.traceStart(op)
+	e.load(op)
+	e.advance(op)
+	e.started()
 }
 
 // StartStages runs collectives one after another. They take their places in the
 // group's order now.
 func (e *Engine) StartStages(op *Operation, g *Group, stages []Stage) {
 	op.bind(&stages[0])
-	op.seq = g.next
-	for i := range stages {
-		g.record(stages[i].Program.Description)
-	}
 	if len(stages) > 1 {
 		op.later = stages[1:]
 	}
-	e.run(op, g, stages[0].Program)
-}
-
-func (e *Engine) run(op *Operation, g *Group, program *Program) {
-	op.message, op.inbound = false, false
-	e.begin(op, g, program)
-	e.load(op)
-	e.advance(op)
-	e.started()
+	e.Start(op, g, stages[0].Program)
 }
 
 func (op *Operation) bind(stage *Stage) {
@@ -217,6 +213,9 @@ func (e *Engine) begin(op *Operation, g *Group, program *Program) {
 	program.Users++
 	g.running++
 	e.running++
+}
+
+func (e *Engine) traceStart(op *Operation) {
 	if e.tracer != nil {
 		e.tracer.Started(op)
 	}

@@ -23,7 +23,7 @@ func (e *Engine) receive(p *peer, all bool) (moved bool) {
 		e.complete(t)
 		moved = true
 	}
-	for budget := burst; budget > 0 && (all || p.awaited > 0) && e.fault == nil; moved = true {
+	for budget := burst; budget > 0 && (all || p.awaited > 0) && e.Fault == nil; moved = true {
 		h, body, ok := p.link.Peek()
 		if !ok {
 			break
@@ -31,7 +31,7 @@ func (e *Engine) receive(p *peer, all bool) (moved bool) {
 		if t := p.posted.find(keyOf(h)); t != nil && t.length == len(body) && p.isWhole(h, t.signature, t.length) {
 			p.posted.remove(t)
 			p.awaited--
-			e.settle(p, len(body))
+			e.repay(p, p.chargeWhole(len(body)))
 			e.deliver(t, body)
 			e.complete(t)
 		} else {

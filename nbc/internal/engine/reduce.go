@@ -61,7 +61,7 @@ func (e *Engine) combineIncoming(t *transfer, offset int, incoming []byte) {
 
 // combine runs the operator, which may be the user's.
 func (e *Engine) combine(op *Operation, dst, a, b []byte) {
-	if e.fault != nil {
+	if e.Fault != nil {
 		return
 	}
 	returned := false

@@ -16,12 +16,12 @@ func (e *Engine) load(op *Operation) {
 // advance starts rounds of op, which has no unfinished step, until one has to
 // wait or op ends. It reads each step from the schedule's own bytes.
 func (e *Engine) advance(op *Operation) {
-	if op.roundOpen {
-		e.endRound(op)
-	}
 	if op.next == ended {
 		e.endStage(op)
 		return
+	}
+	if op.roundOpen {
+		e.endRound(op)
 	}
 	op.pending = 1 // held while starting steps, so that none of them readies op
 	for at := op.next; ; {
@@ -46,7 +46,7 @@ func (e *Engine) advance(op *Operation) {
 			e.startReduce(op, step)
 		case schedule.EndRound:
 			at += schedule.DelimiterLen
-			if op.pending > 1 || e.fault != nil {
+			if op.pending > 1 || e.Fault != nil {
 				op.pending--
 				op.next, op.roundOpen = at, true
 				if at == op.program.plainEnd {
@@ -104,6 +104,9 @@ func (e *Engine) endRound(op *Operation) {
 
 // endStage finishes op, or moves on to its next stage.
 func (e *Engine) endStage(op *Operation) {
+	if op.roundOpen {
+		e.endRound(op)
+	}
 	if scratch := &op.buffers[schedule.Scratch]; scratch.Bytes != nil {
 		e.buffers.put(scratch.Bytes)
 		scratch.Bytes = nil
@@ -137,11 +140,14 @@ func (e *Engine) nextStage(op *Operation) {
 // complete retires a finished step.
 func (e *Engine) complete(t *transfer) {
 	op := t.op
-	e.freeTransfer(t)
+	if t.extra != nil {
+		e.freeExtra(t)
+	}
+	e.recycle(t)
 	switch op.pending--; {
 	case op.pending > 0:
-	case op.next == ended && op.later == nil && e.fault == nil:
-		e.advance(op) // it has nothing more to send, so the frame being read is safe
+	case op.next == ended && op.later == nil && e.Fault == nil:
+		e.endStage(op) // it has nothing more to send, so the frame being read is safe
 	default:
 		e.ready = append(e.ready, op)
 	}

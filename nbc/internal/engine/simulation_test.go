@@ -201,7 +201,7 @@ func (s *simulation) run(done func() bool) error {
 		if s.random.IntN(4) == 0 {
 			e.Probe() // must never blame a job that is merely slow
 		}
-		if f := e.Fault(); f != nil {
+		if f := e.Fault; f != nil {
 			return f.Err
 		}
 		if stalled > 1000*len(s.engines) {

@@ -52,18 +52,14 @@ func (tb *table) find(k key) *transfer {
 func (tb *table) remove(t *transfer) {
 	tb.count--
 	b := tb.bucket(t.key)
-	if b.head == t {
-		b.head = t.chain
-	} else {
-		before := b.head
-		for before.chain != t {
-			before = before.chain
+	link := &b.head
+	for *link != t {
+		if b.tail == t && (*link).chain == t {
+			b.tail = *link
 		}
-		if before.chain = t.chain; t.chain == nil {
-			b.tail = before
-		}
+		link = &(*link).chain
 	}
-	t.chain = nil
+	*link, t.chain = t.chain, nil
 }
 
 // each visits transfers of the same key oldest first. visit may remove the one

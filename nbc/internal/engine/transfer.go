@@ -98,6 +98,10 @@ func (e *Engine) freeTransfer(t *transfer) {
 	if t.extra != nil {
 		e.freeExtra(t)
 	}
+	e.recycle(t)
+}
+
+func (e *Engine) recycle(t *transfer) {
 	t.local.buffer, t.done, t.state, t.asked = nil, 0, unannounced, false
 	t.chain, e.spare = e.spare, t
 }
