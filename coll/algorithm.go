@@ -28,10 +28,9 @@ type compiler func(g group, s *Shape)
 type trait uint8
 
 const (
-	reorders     trait = 1 << iota // applies the operator out of rank order
-	hostAware                      // needs to know the hosts
-	holdsBlocks                    // keeps all blocks in scratch, twice
-	nextRankOnly                   // sends only to the next rank
+	reorders    trait = 1 << iota // applies the operator out of rank order
+	hostAware                     // needs to know the hosts
+	holdsBlocks                   // keeps all blocks in scratch, twice
 )
 
 // String returns the operation and the name, as in "allreduce/ring".

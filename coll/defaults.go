@@ -1,10 +1,5 @@
 package coll
 
-import (
-	"math"
-	"math/bits"
-)
-
 // byDefault picks by rule where the model is known not to hold, and otherwise by the model's estimates.
 func byDefault(s *Shape) *Algorithm {
 	algorithms := registry[s.Op]
@@ -15,23 +10,14 @@ func byDefault(s *Shape) *Algorithm {
 	if s.Fabric == SharedMemory && s.Crowded {
 		return crowded.lookup(s)
 	}
-	m := newModel(s)
-	best, least := algorithms[0], int64(math.MaxInt64)
-	for _, a := range algorithms {
-		if !a.Supports(s) || a.HostAware() && !m.clustered() {
-			continue
-		}
-		if t := a.estimate(m.sharing(a.traits)); t < least {
-			best, least = a, t
-		}
-	}
-	return best
+	q := questionOf(s)
+	return q.remembered()
 }
 
 // crowded holds the rules for more ranks than CPUs. There a round in which ranks wait for each other costs a context
 // switch on each, as much as some fifty messages, and what counts is the job's total work and not its critical path.
 var crowded = Profile{Rules: []Rule{
-	upTo(64, Unbounded, Barrier, "linear"),
+	upTo(4, Unbounded, Barrier, "linear"),
 	always(Barrier, "star"),
 	always(Bcast, "linear"),
 	always(Gather, "linear"),
@@ -41,7 +27,6 @@ var crowded = Profile{Rules: []Rule{
 	always(Alltoall, "linear"),
 	always(Reduce, "linear"),
 	upTo(4, 4<<10, Allreduce, "linear"),
-	upTo(16, 512, Allreduce, "linear"),
 	upTo(Unbounded, 64<<10, Allreduce, "star"),
 	always(Allreduce, "pairwise"),
 	upTo(Unbounded, 16<<10, ReduceScatter, "linear"),
@@ -64,24 +49,3 @@ func upTo(ranks, bytes uint64, op Op, name string) Rule {
 }
 
 func always(op Op, name string) Rule { return upTo(Unbounded, Unbounded, op, name) }
-
-// countHosts returns the number of hosts, and of runs of consecutive ranks on one host. So as not to allocate, it
-// counts labels in a fixed table, which may miss some among thousands.
-func countHosts(labels []int) (hosts, runs int) {
-	const slots = 4093 // a prime, for labels that are multiples of something
-	var seen [slots/64 + 1]uint64
-	for rank, label := range labels {
-		if rank == 0 || label != labels[rank-1] {
-			slot := uint64(label) % slots
-			seen[slot/64] |= 1 << (slot % 64)
-			runs++
-		}
-	}
-	for _, word := range seen {
-		hosts += bits.OnesCount64(word)
-	}
-	if hosts > slots/2 {
-		hosts = runs
-	}
-	return hosts, runs
-}

@@ -1,9 +1,14 @@
 package coll_test
 
 import (
+	"cmp"
 	"flag"
+	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
+	"sort"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -32,8 +37,14 @@ func simulate(t *testing.T, c prove.Call, job *cost.Job) cost.Prediction {
 	return p
 }
 
-// assertNearBest simulates every algorithm for a call on each fabric, and bounds the default's time.
-func assertNearBest(t *testing.T, c prove.Call, fabrics []coll.Fabric, bound float64) {
+// A regret is how many times longer the default takes than the best algorithm, in simulation.
+type regret struct {
+	ratio float64
+	cell  string
+}
+
+// regrets simulates every algorithm for a call, on each fabric.
+func regrets(t *testing.T, c prove.Call, fabrics []coll.Fabric) (all []regret) {
 	c.Elem, c.Commutative = 8, true
 	c.Counts = func(_, _ int) uint64 { return c.Count }
 	jobs := map[*coll.Algorithm]*cost.Job{}
@@ -45,13 +56,18 @@ func assertNearBest(t *testing.T, c prove.Call, fabrics []coll.Fabric, bound flo
 	for _, c.Fabric = range fabrics {
 		chosen := new(coll.Selector).Select(c.Shape(0))
 		seconds := simulate(t, c, jobs[chosen]).Seconds
+		worst := regret{ratio: 1}
 		for a, job := range jobs {
-			if a != chosen {
-				ratio := seconds / simulate(t, c, job).Seconds
-				assert.LessOrEqual(t, ratio, bound, "%d ranks, %d bytes, %v: %v against %s", c.Size, 8*c.Count, c.Fabric, chosen, a.Name)
+			if a == chosen {
+				continue
+			}
+			if ratio := seconds / simulate(t, c, job).Seconds; ratio > worst.ratio {
+				worst = regret{ratio, fmt.Sprintf("%d ranks, %d bytes, %v: %v against %s", c.Size, 8*c.Count, c.Fabric, chosen, a.Name)}
 			}
 		}
+		all = append(all, worst)
 	}
+	return all
 }
 
 // forEachCell visits operations that have a choice, with counts rising by a factor while the job stays small enough.
@@ -82,24 +98,65 @@ func forEachCell(t *testing.T, sizes []int, factor uint64, test func(t *testing.
 }
 
 func TestDefaultsAreWithinTenPercentOfBestUnderModel(t *testing.T) {
-	sizes, factor := []int{2, 3, 4, 5, 6, 7, 8, 13, 16, 24, 32, 47, 64}, uint64(4)
+	sizes, factors := []int{2, 3, 4, 5, 6, 7, 8, 13, 16, 24, 32, 47, 64}, []uint64{4, 7}
 	if testing.Short() {
-		sizes, factor = []int{3, 8}, 64
+		sizes, factors = []int{3, 8}, []uint64{64}
 	} else if *sweep {
-		sizes, factor = append(sizes, 9, 10, 11, 12, 17, 20, 31, 33, 40, 55, 72, 100, 128, 256, 1024), 2
+		sizes, factors = append(sizes, 9, 10, 11, 12, 17, 20, 31, 33, 40, 55, 72, 100, 128), []uint64{2, 3, 7}
 	}
-	forEachCell(t, sizes, factor, func(t *testing.T, c prove.Call) { assertNearBest(t, c, fabrics, 1.1) })
+	nearBest := func(t *testing.T, c prove.Call) {
+		for _, r := range regrets(t, c, fabrics) {
+			assert.LessOrEqual(t, r.ratio, 1.1, r.cell)
+		}
+	}
+	for _, factor := range factors {
+		forEachCell(t, sizes, factor, nearBest)
+	}
+	if *sweep {
+		forEachCell(t, []int{256, 1024}, 2, nearBest)
+	}
 }
 
-// The estimates treat a placement coarsely, so the bound is looser.
-func TestDefaultsOnClustersAreWithinTwiceBestUnderModel(t *testing.T) {
+// The estimates know a placement only roughly, so they miss in a few cells. With -v, the test says in how many.
+func TestDefaultsOnClustersAreMostlyWithinTenPercentOfBestUnderModel(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
 	}
-	forEachCell(t, []int{8, 24}, 16, func(t *testing.T, c prove.Call) {
-		c.Hosts = place(c.Size, func(rank int) int { return rank / 4 })
-		assertNearBest(t, c, fabrics[1:], 2)
-	})
+	clusters, factor := [][2]int{{8, 2}, {18, 3}}, uint64(16) // ranks and hosts
+	if *sweep {
+		clusters, factor = append(clusters, [][2]int{{6, 2}, {10, 4}, {20, 5}, {32, 8}, {48, 4}, {56, 7}, {64, 2}, {96, 12}, {128, 8}}...), 3
+	}
+	for _, p := range []struct {
+		name         string
+		host         func(rank, ranks, hosts int) int
+		share, worst float64
+	}{
+		{"consecutive", func(rank, ranks, hosts int) int { return rank * hosts / ranks }, 0.95, 1.6},
+		{"dealt", func(rank, _, hosts int) int { return rank % hosts }, 0.95, 1.6},
+		{"random", func(rank, _, hosts int) int { return rand.New(rand.NewPCG(1, uint64(rank))).IntN(hosts) }, 0.85, 2.3},
+	} {
+		var (
+			mu  sync.Mutex
+			all []regret
+		)
+		t.Run(p.name, func(t *testing.T) {
+			for _, cluster := range clusters {
+				hosts := place(cluster[0], func(rank int) int { return p.host(rank, cluster[0], cluster[1]) })
+				forEachCell(t, cluster[:1], factor, func(t *testing.T, c prove.Call) {
+					c.Hosts = hosts
+					cells := regrets(t, c, fabrics[1:])
+					mu.Lock()
+					defer mu.Unlock()
+					all = append(all, cells...)
+				})
+			}
+		})
+		slices.SortFunc(all, func(a, b regret) int { return cmp.Compare(a.ratio, b.ratio) })
+		near, worst := sort.Search(len(all), func(i int) bool { return all[i].ratio > 1.1 }), all[len(all)-1]
+		t.Logf("%s: %d of %d cells are within 10%%; the worst is %.2f at %s", p.name, near, len(all), worst.ratio, worst.cell)
+		assert.GreaterOrEqual(t, float64(near)/float64(len(all)), p.share, p.name)
+		assert.LessOrEqual(t, worst.ratio, p.worst, p.name)
+	}
 }
 
 func TestHostAwareAlgorithmsCrossHostsLeast(t *testing.T) {

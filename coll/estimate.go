@@ -1,13 +1,16 @@
 package coll
 
-// These estimates follow the patterns of the same names. Tests hold the choices that they make to within 10% of the
-// best under a simulation of the real schedules.
+// These estimates follow the patterns of the same names; cluster.go has their forms for ranks that share hosts. Tests
+// compare the choices that they make with a simulation of the real schedules.
 
 func withRadix(estimate func(m model, radix int64) int64, radix int64) estimator {
 	return func(m model) int64 { return estimate(m, radix) }
 }
 
 func (m model) disseminate(radix int64) (t int64) {
+	if m.clustered() {
+		return m.clusterDisseminate(radix)
+	}
 	for heard := int64(1); heard < m.p; heard *= radix {
 		t += m.exchange(min(radix, ceilDiv(m.p, heard)) - 1)
 	}
@@ -15,6 +18,9 @@ func (m model) disseminate(radix int64) (t int64) {
 }
 
 func (m model) treeBcast(radix int64) int64 {
+	if m.clustered() {
+		return m.clusterTree(radix, false)
+	}
 	t, _ := m.trees(m.p, radix)
 	return t
 }
@@ -44,6 +50,9 @@ func (m model) trees(p, radix int64) (int64, int64) {
 // treeReduce pipelines its segments, at the pace of the root.
 func (m model) treeReduce(radix int64) int64 {
 	count, m := m.segments(segmentBytes)
+	if m.clustered() {
+		return count * m.treeBcast(radix)
+	}
 	var children int64
 	for p := m.p; p > 1; p = ceilDiv(p, radix) {
 		children += min(radix, p) - 1
@@ -53,12 +62,29 @@ func (m model) treeReduce(radix int64) int64 {
 
 func (m model) star() int64 {
 	count, m := m.segments(segmentBytes)
-	return count * (m.fan(m.p-1) + m.moving().fan(m.p-1))
+	return count * (m.linearScatter() + m.moving().linearScatter())
 }
 
-func (m model) linearScatter() int64   { return m.fan(m.p - 1) }
-func (m model) linearAllgather() int64 { return m.exchange(m.p - 1) }
-func (m model) pairwise() int64        { return (m.p - 1) * m.hop() }
+func (m model) linearScatter() int64 {
+	if m.clustered() {
+		return m.mixedFan(m.p-m.perHost(), m.perHost()-1, 1)
+	}
+	return m.fan(m.p - 1)
+}
+
+func (m model) linearAllgather() int64 {
+	if m.clustered() {
+		return m.clusterExchange()
+	}
+	return m.exchange(m.p - 1)
+}
+
+func (m model) pairwise() int64 {
+	if m.clustered() {
+		return m.clusterPairwise()
+	}
+	return (m.p - 1) * m.hop()
+}
 
 // relay is the time for a message to pass from each rank to the next, which is often on the same host.
 func (m model) relay() int64 {
@@ -68,17 +94,45 @@ func (m model) relay() int64 {
 	return (m.runs-1)*m.hop() + (m.p-m.runs)*m.within().hop()
 }
 
-func (m model) ring() int64 { return max(m.relay(), m.hop()+(m.p-2)*(m.Overhead+m.n*m.PerByte)) }
+// pace is the time between messages when every rank keeps sending to the next.
+func (m model) pace() int64 {
+	t := max(m.Overhead+m.n*m.PerByte, m.spacing(), 2*m.Overhead)
+	if m.clustered() {
+		t = max(t, m.crossing(1)*m.port())
+		if m.run() > 1 {
+			t = max(t, m.within().pace())
+		}
+	}
+	return t
+}
+
+func (m model) ring() int64 {
+	relay := m.relay()
+	if m.clustered() && m.run() > 1 { // some block starts at the end of a run
+		relay += m.hop() - m.within().hop()
+	}
+	return max(relay, m.hop()+(m.p-2)*m.pace())
+}
 
 // logarithmic is the time to move a block per other rank in so many rounds.
 func (m model) logarithmic(rounds int64) int64 {
 	return rounds*m.of(0).hop() + (m.p-1)*m.n*(m.PerByte+m.Reduce)
 }
 
-func (m model) binomialScatter() int64 { return m.logarithmic(int64(ceilLog2(int(m.p+1)) - 1)) }
+func (m model) binomialScatter() int64 {
+	if m.clustered() {
+		return m.clusterTree(binomial, true)
+	}
+	return m.logarithmic(int64(ceilLog2(int(m.p+1)) - 1))
+}
 
 // circulant allows for the runs of blocks that go as two messages.
-func (m model) circulant() int64 { return m.logarithmic(m.log()) + max(m.log()-1, 0)*m.Overhead }
+func (m model) circulant() int64 {
+	if m.clustered() {
+		return m.clusterCirculant()
+	}
+	return m.logarithmic(m.log()) + max(m.log()-1, 0)*m.Overhead
+}
 
 func (m model) bruckAllgather() int64 {
 	if m.op.Varying() {
@@ -88,7 +142,11 @@ func (m model) bruckAllgather() int64 {
 }
 
 func (m model) bruckAlltoall() int64 {
-	return m.log()*m.of(m.p/2*m.n).hop() + (m.log()+2)*m.p*m.n*m.Copy
+	copies := (m.log() + 2) * m.p * m.n * m.Copy
+	if m.clustered() {
+		return m.of(m.p/2*m.n).clusterShifts() + copies
+	}
+	return m.log()*m.of(m.p/2*m.n).hop() + copies
 }
 
 // scatterAllgather's phases overlap a little, as the root waits for nobody.
@@ -97,9 +155,13 @@ func (m model) scatterAllgather() int64 {
 	return m.binomialScatter() + m.circulant() - m.Overhead - min(m.Latency, m.n*m.PerByte)/2
 }
 
+// chain's first link is a full one, however short the last.
 func (m model) chain() int64 {
-	count, m := m.segments(linkBytes)
-	return m.relay() + (count-1)*max(m.Overhead+m.n*m.PerByte, m.spacing(), 2*m.Overhead)
+	if m.n <= linkBytes {
+		return m.relay()
+	}
+	count, rest := m.of(m.n - linkBytes).segments(linkBytes)
+	return m.of(linkBytes).relay() + count*rest.pace()
 }
 
 func (m model) rabenseifner(collect estimator) int64 {
@@ -117,11 +179,21 @@ func (m model) halvingReduceScatter() int64 {
 	if windows <= 1 {
 		return m.circulant()
 	}
+	if m.clustered() {
+		// The hosts' ports are busier than with one window only if some host owns no part of each.
+		owners := ceilDiv(ceilDiv(m.p, windows), m.run())
+		near := m.within()
+		near.p = m.p
+		return m.circulant()*int64(ceilLog2(int(ceilDiv(m.hosts, owners)))+1) + near.halvingReduceScatter() - near.circulant()
+	}
 	return windows*m.of(0).circulant() + m.circulant()*(int64(ceilLog2(int(windows)))+1)
 }
 
 func (m model) doublingAllreduce() int64 {
 	count, m := m.segments(segmentBytes)
+	if m.clustered() {
+		return count * m.clusterDoubling()
+	}
 	if m.powerOfTwo() {
 		return count * m.log() * m.hop()
 	}
@@ -135,6 +207,12 @@ func (m model) doublingAllreduce() int64 {
 // doublingScan's last round, where it is not full, reads from ranks that finished early.
 func (m model) doublingScan() int64 {
 	count, m := m.segments(segmentBytes)
+	if m.clustered() {
+		if m.op == Exscan {
+			return count * (m.moving().burst(m.crossing(1)) + m.clusterScan())
+		}
+		return count * m.clusterScan()
+	}
 	var shift int64
 	if m.op == Exscan {
 		shift = m.moving().hop()
@@ -156,10 +234,14 @@ func (m model) linearFold() int64 {
 func (m model) linearScan() int64 {
 	count, m := m.segments(min(segmentBytes, ScratchLimit/m.p))
 	reductions := m.p - 1
-	if m.op == Exscan {
+	if m.op == Exscan || m.p > 2 { // a scan's first is done while the next message arrives
 		reductions--
 	}
-	return count * (m.moving().fan(m.p-1) + reductions*m.n*m.Reduce)
+	sending := m.moving().fan(m.p - 1)
+	if m.clustered() {
+		sending = m.moving().mixedFan(m.p-m.perHost(), m.perHost()-1, m.scanSharers())
+	}
+	return count * (sending + reductions*m.n*m.Reduce)
 }
 
 func (m model) pairwiseReduceScatter() int64 {

@@ -26,45 +26,17 @@ var fabricModels = [...]LogGP{
 // A model is a call reduced to what its time depends on.
 type model struct {
 	LogGP
-	op          Op
-	p, n        int64 // ranks, and Shape.Bytes
-	hosts, runs int64 // as countHosts returns them; p where the hosts are not known
+	question
 }
 
-// An estimator returns an algorithm's time in picoseconds, in closed form.
+// An estimator returns an algorithm's time in picoseconds, without compiling it.
 type estimator func(model) int64
 
-func newModel(s *Shape) model {
-	m := model{LogGP: s.Fabric.LogGP(), op: s.Op, p: int64(s.Size)}
-	// No choice changes beyond this length, and it keeps the estimates from overflowing.
-	m.n = int64(min(s.Bytes(), 1<<42/uint64(s.Size)))
-	m.hosts, m.runs = m.p, m.p
-	if s.Hosts != nil {
-		hosts, runs := countHosts(s.Hosts)
-		if m.hosts, m.runs = int64(hosts), int64(runs); s.inRankOrder() {
-			m.hosts = m.runs
-		}
-	}
-	if !s.Op.Reduces() {
+func newModel(q *question) model {
+	m := model{q.fabric.LogGP(), *q}
+	if !q.op.Reduces() {
 		m.Reduce = 0
 	}
-	return m
-}
-
-// clustered reports whether some ranks are closer than others.
-func (m model) clustered() bool { return m.hosts > 1 && m.hosts < m.p }
-
-// sharing accounts for the ranks of a host sharing its port.
-func (m model) sharing(traits trait) model {
-	senders := m.p
-	switch {
-	case !m.clustered() || traits&hostAware != 0:
-		return m
-	case traits&nextRankOnly != 0 || m.op == Gather || m.op == Scatter:
-		senders = m.runs
-	}
-	m.PerByte = m.PerByte * senders / m.hosts
-	m.Gap = m.Gap * senders / m.hosts
 	return m
 }
 
@@ -72,7 +44,7 @@ func (m model) sharing(traits trait) model {
 func (m model) within() model {
 	shm := SharedMemory.LogGP()
 	m.Latency, m.Overhead, m.Gap, m.PerByte = shm.Latency, shm.Overhead, shm.Gap, shm.PerByte
-	m.p = ceilDiv(m.p, m.hosts)
+	m.p, m.hosts = m.perHost(), 1
 	return m
 }
 

@@ -22,7 +22,7 @@ var registry = func() (all [NumOps][]*Algorithm) {
 	add("binomial", bcastByTree(binomial), withRadix(model.treeBcast, binomial), 0)
 	add("knomial", bcastByTree(knomial), withRadix(model.treeBcast, knomial), 0)
 	add("scatter-allgather", bcastByScatterAllgather, model.scatterAllgather, 0)
-	add("chain", bcastByChain, model.chain, nextRankOnly)
+	add("chain", bcastByChain, model.chain, 0)
 	add("hosts-binomial", bcastByHosts(bcastWithRadix(binomial)), hostsBcast(withRadix(model.treeBcast, binomial)), hostAware)
 	add("hosts-knomial", bcastByHosts(bcastWithRadix(knomial)), hostsBcast(withRadix(model.treeBcast, knomial)), hostAware)
 	add("hosts-scatter-allgather", bcastByHosts((*group).scatterAllgather), hostsBcast(model.scatterAllgather), hostAware)
@@ -40,7 +40,7 @@ var registry = func() (all [NumOps][]*Algorithm) {
 	of(Allgather, Allgatherv)
 	add("linear", allgatherByLinear, model.linearAllgather, 0)
 	add("bruck", allgatherByBruck, model.bruckAllgather, 0)
-	add("ring", allgatherByRing, model.ring, nextRankOnly)
+	add("ring", allgatherByRing, model.ring, 0)
 	of(Allgather)
 	add("hosts-bruck", allgatherByHosts, model.hostsAllgather, hostAware)
 
@@ -64,7 +64,7 @@ var registry = func() (all [NumOps][]*Algorithm) {
 	add("pairwise", allreduceByPairwise, model.pairwiseAllreduce, 0)
 	add("two-round", allreduceByTwoRounds, model.twoRounds, 0)
 	add("rabenseifner", allreduceByRabenseifner, model.rabenseifnerAllreduce, reorders)
-	add("ring", allreduceByRing, model.ringAllreduce, reorders|nextRankOnly)
+	add("ring", allreduceByRing, model.ringAllreduce, reorders)
 	add("hosts-doubling", allreduceByHosts((*group).doublingAllreduce, segmentBytes), hostsAllreduce(model.doublingAllreduce), hostAware)
 	add("hosts-rabenseifner", allreduceByHosts((*group).rabenseifnerAllreduce, ScratchLimit), hostsAllreduce(model.rabenseifnerAllreduce), hostAware|reorders)
 
@@ -75,10 +75,10 @@ var registry = func() (all [NumOps][]*Algorithm) {
 
 	of(Scan)
 	add("doubling", scanByDoubling, model.doublingScan, 0)
-	add("chain", scanByChain, model.chain, nextRankOnly)
+	add("chain", scanByChain, model.chain, 0)
 	of(Exscan)
 	add("doubling", exscanByDoubling, model.doublingScan, 0)
-	add("chain", exscanByChain, model.chain, nextRankOnly)
+	add("chain", exscanByChain, model.chain, 0)
 	of(Scan, Exscan)
 	add("linear", scanByLinear, model.linearScan, 0)
 
