@@ -46,7 +46,7 @@ func (s *settings) run(cmd *cobra.Command, args []string) error {
 	if err := errors.Join(opsErr, sizesErr); err != nil {
 		return err
 	}
-	slices.Sort(sizes)
+	sizes = slices.Compact(slices.Sorted(slices.Values(sizes)))
 	if slices.Contains(ops, measure.Isend) {
 		return errors.New("isend has no algorithms to choose from")
 	}

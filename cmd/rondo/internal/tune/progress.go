@@ -10,6 +10,11 @@ import (
 	"golang.org/x/term"
 )
 
+const (
+	eraseLineAbove  = "\x1b[A\x1b[K"
+	wrapOff, wrapOn = "\x1b[?7l", "\x1b[?7h"
+)
+
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
@@ -23,12 +28,16 @@ func progress(w io.Writer, redraw bool) func(done, total int) {
 		var over string
 		if bar == nil {
 			bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(io.Discard),
-				progressbar.OptionSetDescription("tuning"), progressbar.OptionShowCount(), progressbar.OptionSetWidth(30))
+				progressbar.OptionSetDescription("tuning"), progressbar.OptionShowCount(), progressbar.OptionSetWidth(20))
 		} else if redraw {
-			over = "\x1b[A\x1b[K"
+			over = eraseLineAbove
 		}
 		if bar.Set(done) == nil && (redraw || 10*done/total > 10*(done-1)/total) {
-			fmt.Fprintln(w, over+strings.TrimSpace(bar.String()))
+			line := strings.TrimSpace(bar.String())
+			if redraw { // a line that wrapped in a narrow terminal would not be overwritten
+				line = wrapOff + line + wrapOn
+			}
+			fmt.Fprintln(w, over+line)
 		}
 	}
 }

@@ -53,3 +53,11 @@ func TestRulesCoverTheSizesNearTheirWins(t *testing.T) {
 	}, rules(winners, sizes, true))
 	assert.Empty(t, rules(winners, sizes, false))
 }
+
+func TestBarRedrawsOneUnwrappedLine(t *testing.T) {
+	var out strings.Builder
+	show := progress(&out, true)
+	show(1, 2)
+	show(2, 2)
+	assert.Regexp(t, `^\x1b\[\?7ltuning +50%.*\x1b\[\?7h\n\x1b\[A\x1b\[K\x1b\[\?7ltuning 100%.*\x1b\[\?7h\n$`, out.String())
+}
