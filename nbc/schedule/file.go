@@ -71,6 +71,8 @@ func Read(r io.Reader) ([]*Schedule, error) {
 		return nil, err
 	case len(data) > MaxBytes:
 		return nil, errFileTooLong()
+	case len(data) == 0:
+		return nil, errorAt(ErrTruncated, 0, "the file is empty")
 	case startsLikeEncoding(data) || bytes.HasPrefix(data, []byte(jobMagic)):
 		return decodeJob(data)
 	}
