@@ -19,6 +19,9 @@ const MinBody = 1024
 type Limits struct {
 	// Body is the longest frame body.
 	Body int
+	// Lead, if not zero, is a shorter body for the first frames of a message, which
+	// lets the receiver start sooner.
+	Lead int
 	// Eager is the longest message that is worth sending in frames before its
 	// receiver is known to be ready. It is at most 1 MiB.
 	Eager int

@@ -47,6 +47,7 @@ type Network struct {
 func New(seed uint64, ranks int) *Network {
 	n := &Network{random: rand.New(rand.NewPCG(seed, 0))}
 	n.limits.Body = transport.MinBody + []int{0, 7, 3000}[n.random.IntN(3)]
+	n.limits.Lead = 500 * n.random.IntN(2)
 	n.limits.Eager = []int{16, n.limits.Body, 3*n.limits.Body + 1}[n.random.IntN(3)]
 	n.capacity = 1 << n.random.IntN(6)
 	for range ranks {

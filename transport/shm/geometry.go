@@ -15,6 +15,7 @@ const (
 	cellClasses
 
 	smallCell = 1 << 10
+	leadBody  = 32 << 10
 	pageSize  = 4 << 10
 )
 

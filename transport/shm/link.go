@@ -49,7 +49,8 @@ func (l *link) attach() {
 
 func (l *link) Limits() transport.Limits {
 	g := l.endpoint.geometry
-	return transport.Limits{Body: g.cells[largeCells].size, Eager: g.eager}
+	size := g.cells[largeCells].size
+	return transport.Limits{Body: size, Lead: min(size, leadBody), Eager: g.eager}
 }
 
 func (l *link) pool(n int) *cellPool {

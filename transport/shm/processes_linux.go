@@ -16,7 +16,7 @@ import (
 
 const (
 	processBudget = 8 << 20
-	processCell   = 32 << 10
+	processCell   = 64 << 10
 )
 
 // processes is the transport of a rank that is a process. The ranks of a host

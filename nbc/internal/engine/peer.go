@@ -1,6 +1,10 @@
 package engine
 
-import "github.com/rondo-hpc/rondo/transport"
+import (
+	"cmp"
+
+	"github.com/rondo-hpc/rondo/transport"
+)
 
 // peer is the protocol's state for one other rank.
 type peer struct {
@@ -41,7 +45,8 @@ func (p *peer) init(rank int, route Route) {
 	*p = peer{link: route.Link, limits: route.Link.Limits(), rank: rank, transport: route.Transport}
 	p.placer, _ = route.Link.(transport.Placer)
 	p.lender, _ = route.Link.(transport.Lender)
-	p.oneFrame = min(p.limits.Body, p.limits.Eager)
+	p.limits.Lead = cmp.Or(p.limits.Lead, p.limits.Body)
+	p.oneFrame = min(p.limits.Lead, p.limits.Eager)
 	p.window = 4 * max(p.limits.Eager, 4*messageCost)
 	p.credit, p.allowed = p.window, p.window
 }

@@ -102,7 +102,7 @@ func (e *Engine) sendFromOutbox(t *transfer) (int, bool) {
 
 // sendPiece sends the next frame's worth of t, which is at the head of q.
 func (e *Engine) sendPiece(t *transfer, q *queue, h transport.Header) (int, bool) {
-	n := min(t.length-t.done, t.peer.limits.Body)
+	n := min(t.length-t.done, t.peer.limits.Body, max(t.peer.limits.Lead, t.done))
 	if !t.peer.link.Send(h, e.read(t.data, t.done, n)) {
 		return 0, false
 	}
