@@ -168,3 +168,11 @@ func BenchmarkSelectAndCompile(b *testing.B) {
 		}
 	}
 }
+
+func TestCompilingStopsAtTheFirstMistake(t *testing.T) {
+	var b schedule.Builder
+	// Going through all its segments would take days.
+	find(t, "allreduce/doubling").Compile(&b, &coll.Shape{Op: coll.Allreduce, Size: schedule.MaxRanks + 1, Elem: 1, Count: 1 << 62})
+	_, err := b.Build()
+	assert.ErrorIs(t, err, schedule.ErrLimit)
+}

@@ -7,7 +7,7 @@ const linkBytes = 128 << 10
 
 func bcastByChain(g group, s *Shape) {
 	buf := s.single(0, nil)
-	for w := range windows(buf.n, g.whole(linkBytes)) {
+	for w := range g.windows(buf.n, g.whole(linkBytes)) {
 		if g.me != s.Root {
 			g.recv(g.ahead(-1), buf.in(w))
 			g.endRound()
@@ -27,7 +27,7 @@ func (g *group) passOn(r region) {
 
 func scanByChain(g group, s *Shape) {
 	dst, src := s.vectors()
-	for w := range windows(src.n, g.whole(linkBytes)) {
+	for w := range g.windows(src.n, g.whole(linkBytes)) {
 		if g.me == 0 {
 			g.passOn(src.in(w))
 			g.copy(dst.in(w), src.in(w))
@@ -42,7 +42,7 @@ func scanByChain(g group, s *Shape) {
 func exscanByChain(g group, s *Shape) {
 	dst, src := s.vectors()
 	link := g.whole(linkBytes)
-	for w := range windows(src.n, link) {
+	for w := range g.windows(src.n, link) {
 		switch g.me {
 		case 0:
 			g.passOn(src.in(w))

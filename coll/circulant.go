@@ -119,7 +119,7 @@ func allgatherByBruck(g group, s *Shape) {
 func reduceScatterByHalving(g group, s *Shape) {
 	dst, src := s.shares()
 	mine := src.start(g.me)
-	for w := range windows(src.start(g.size), g.whole(ScratchLimit)) {
+	for w := range g.windows(src.start(g.size), g.whole(ScratchLimit)) {
 		parts := src.in(w)
 		work := parts.inScratch(0)
 		own := dst.in(window{max(w.offset, mine) - mine, parts.block(g.me).n})
@@ -131,14 +131,14 @@ func bcastByScatterAllgather(g group, s *Shape) { g.scatterAllgather(s.Root, s.s
 
 func allreduceByRabenseifner(g group, s *Shape) {
 	dst, src := s.vectors()
-	for w := range windows(src.n, g.stretch()) {
+	for w := range g.windows(src.n, g.stretch()) {
 		g.rabenseifnerAllreduce(dst.in(w), src.in(w))
 	}
 }
 
 func reduceByRabenseifner(g group, s *Shape) {
 	dst, src := s.vectors()
-	for w := range windows(src.n, g.stretch()) {
+	for w := range g.windows(src.n, g.stretch()) {
 		g.rabenseifnerReduce(s.Root, s.accumulator(dst, w), src.in(w))
 	}
 }

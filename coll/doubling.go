@@ -71,14 +71,14 @@ func (g *group) doublingScan(first int, dst, src region) {
 
 func allreduceByDoubling(g group, s *Shape) {
 	dst, src := s.vectors()
-	for w := range windows(src.n, g.whole(segmentBytes)) {
+	for w := range g.windows(src.n, g.whole(segmentBytes)) {
 		g.doublingAllreduce(dst.in(w), src.in(w))
 	}
 }
 
 func scanByDoubling(g group, s *Shape) {
 	dst, src := s.vectors()
-	for w := range windows(src.n, g.whole(segmentBytes)) {
+	for w := range g.windows(src.n, g.whole(segmentBytes)) {
 		g.doublingScan(0, dst.in(w), src.in(w))
 	}
 }
@@ -86,7 +86,7 @@ func scanByDoubling(g group, s *Shape) {
 // exscanByDoubling shifts the data up by one rank and scans the ranks that got some.
 func exscanByDoubling(g group, s *Shape) {
 	dst, src := s.vectors()
-	for w := range windows(src.n, g.whole(segmentBytes)) {
+	for w := range g.windows(src.n, g.whole(segmentBytes)) {
 		g.passOn(src.in(w))
 		if g.me == 0 {
 			continue

@@ -91,7 +91,7 @@ func reduceByHosts(across func(g *group, root int, work, src region)) compiler {
 	return func(g group, s *Shape) {
 		h := g.hierarchy(s, s.Root)
 		dst, src := s.vectors()
-		for w := range windows(src.n, g.whole(ScratchLimit)) {
+		for w := range g.windows(src.n, g.whole(ScratchLimit)) {
 			work := s.accumulator(dst, w)
 			if sum := h.local.treeSum(h.inside, work, src.in(w)); h.leads() {
 				across(&h.leaders, h.root, work, sum)
@@ -105,7 +105,7 @@ func allreduceByHosts(across func(g *group, dst, src region), stretch uint64) co
 	return func(g group, s *Shape) {
 		h := g.hierarchy(s, 0)
 		dst, src := s.vectors()
-		for w := range windows(src.n, g.whole(stretch)) {
+		for w := range g.windows(src.n, g.whole(stretch)) {
 			if sum := h.local.treeSum(h.inside, dst.in(w), src.in(w)); h.leads() {
 				across(&h.leaders, dst.in(w), sum)
 			}

@@ -99,7 +99,7 @@ func allgatherByLinear(g group, s *Shape) {
 
 func reduceScatterByLinear(g group, s *Shape) {
 	dst, src := s.shares()
-	for w := range windows(src.longest(), g.foldBytes()) {
+	for w := range g.windows(src.longest(), g.foldBytes()) {
 		g.linearReduceScatter(dst, &src, w)
 	}
 }
@@ -107,7 +107,7 @@ func reduceScatterByLinear(g group, s *Shape) {
 // allreduceByLinear has every rank fold in the same order, to get the same bits.
 func allreduceByLinear(g group, s *Shape) {
 	dst, src := s.vectors()
-	for w := range windows(src.n, g.foldBytes()) {
+	for w := range g.windows(src.n, g.foldBytes()) {
 		for d := 1; d < g.size; d++ {
 			g.send(g.ahead(d), src.in(w))
 		}
@@ -119,7 +119,7 @@ func allreduceByLinear(g group, s *Shape) {
 func allreduceByTwoRounds(g group, s *Shape) {
 	dst, src := s.vectors()
 	block := g.foldBytes()
-	for w := range windows(src.n, uint64(g.size)*block) {
+	for w := range g.windows(src.n, uint64(g.size)*block) {
 		all, parts := g.split(dst.in(w)), g.split(src.in(w))
 		own := all.block(g.me)
 		g.linearReduceScatter(own, &parts, window{0, block})
@@ -134,7 +134,7 @@ func scanByLinear(g group, s *Shape) {
 	if s.Op == Scan {
 		count++
 	}
-	for w := range windows(src.n, g.foldBytes()) {
+	for w := range g.windows(src.n, g.foldBytes()) {
 		for to := g.me + 1; to < g.size; to++ {
 			g.send(to, src.in(w))
 		}

@@ -33,7 +33,7 @@ func (g *group) pairwiseReduceScatter(dst region, src *blocks, w window) {
 
 func reduceScatterByPairwise(g group, s *Shape) {
 	dst, src := s.shares()
-	for w := range windows(src.longest(), g.whole(segmentBytes)) {
+	for w := range g.windows(src.longest(), g.whole(segmentBytes)) {
 		g.pairwiseReduceScatter(dst, &src, w)
 	}
 }
@@ -42,7 +42,7 @@ func reduceScatterByPairwise(g group, s *Shape) {
 func allreduceByPairwise(g group, s *Shape) {
 	dst, src := s.vectors()
 	block := g.whole(segmentBytes)
-	for w := range windows(src.n, uint64(g.size)*block) {
+	for w := range g.windows(src.n, uint64(g.size)*block) {
 		all, parts := g.split(dst.in(w)), g.split(src.in(w))
 		own := all.block(g.me)
 		g.pairwiseReduceScatter(own, &parts, window{0, block})

@@ -38,10 +38,10 @@ func (r region) in(w window) region {
 }
 
 // windows cuts n bytes into pieces of at most step. No bytes make one empty piece, so that ranks still hear of each
-// other's lengths.
-func windows(n, step uint64) iter.Seq[window] {
+// other's lengths. It stops once the schedule has failed, as by being too long.
+func (g *group) windows(n, step uint64) iter.Seq[window] {
 	return func(yield func(window) bool) {
-		for offset := uint64(0); yield(window{offset, min(step, n-offset)}) && n-offset > step; {
+		for offset := uint64(0); yield(window{offset, min(step, n-offset)}) && n-offset > step && !g.b.Failed(); {
 			offset += step
 		}
 	}

@@ -36,7 +36,7 @@ func allgatherByRing(g group, s *Shape) {
 
 func allreduceByRing(g group, s *Shape) {
 	dst, src := s.vectors()
-	for w := range windows(src.n, uint64(g.size)*g.whole(segmentBytes)) {
+	for w := range g.windows(src.n, uint64(g.size)*g.whole(segmentBytes)) {
 		all, parts := g.split(dst.in(w)), g.split(src.in(w))
 		g.ringAllgather(&all, g.ringReduceScatter(&all, &parts))
 	}

@@ -181,7 +181,7 @@ func reduceByTree(radix int) compiler {
 
 func (g *group) reduceInSegments(t tree, s *Shape) {
 	dst, src := s.vectors()
-	for w := range windows(src.n, g.whole(segmentBytes)) {
+	for w := range g.windows(src.n, g.whole(segmentBytes)) {
 		g.treeReduce(t, s.accumulator(dst, w), src.in(w))
 	}
 }
@@ -190,7 +190,7 @@ func (g *group) reduceInSegments(t tree, s *Shape) {
 func allreduceByStar(g group, s *Shape) {
 	t := g.tree(0, flat)
 	dst, src := s.vectors()
-	for w := range windows(src.n, g.whole(segmentBytes)) {
+	for w := range g.windows(src.n, g.whole(segmentBytes)) {
 		g.treeReduce(t, dst.in(w), src.in(w))
 		g.endRound()
 		g.treeBcast(t, dst.in(w))

@@ -155,11 +155,25 @@ func steps(s *schedule.Schedule) (n int) {
 
 // Prove compiles the call with a and checks the job against [Call.Spec].
 func (c *Call) Prove(a *coll.Algorithm) error {
+	if err := c.Provable(); err != nil {
+		return err
+	}
 	job, err := c.Compile(a)
 	if err != nil {
 		return err
 	}
 	return check.Job(job, c.Spec())
+}
+
+// MaxAllToAllRanks is the most ranks for which an operation is proved if its definition relates every pair of them.
+const MaxAllToAllRanks = 2048
+
+// Provable reports why [Call.Spec] would be too large to check, if it would.
+func (c *Call) Provable() error {
+	if c.Size <= MaxAllToAllRanks || c.Op.Rooted() || c.Op.Neighborhood() || c.Op == coll.Allreduce {
+		return nil
+	}
+	return fmt.Errorf("%v is proved for at most %d ranks, not %d, as its definition grows with their square", c.Op, MaxAllToAllRanks, c.Size)
 }
 
 // Machine returns the simulated machine with the call's hosts and fabric, and the parameters that selection assumes.

@@ -95,6 +95,9 @@ func (b *Builder) EndRound() {
 	}
 }
 
+// Failed reports whether there has been a mistake, after which adding steps is in vain.
+func (b *Builder) Failed() bool { return b.err != nil }
+
 // Build ends the last round and returns the schedule, or the first mistake as an *Error.
 func (b *Builder) Build() (*Schedule, error) {
 	s := new(Schedule)

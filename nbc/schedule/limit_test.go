@@ -14,8 +14,9 @@ func TestBuilderStepLimit(t *testing.T) {
 	b.Reset(Header{Size: 2})
 	b.steps = MaxSteps - 1 // to spare a gigabyte
 	b.Send(1, 0, Operand{}, 0)
-	require.Nil(t, b.err)
+	require.False(t, b.Failed())
 	b.Send(1, 0, Operand{}, 0)
+	require.True(t, b.Failed())
 	_, err := b.Build()
 	require.ErrorIs(t, err, ErrLimit)
 }

@@ -41,6 +41,8 @@ type verifier struct {
 	seed      maphash.Seed
 	proved    map[uint64][]proof // reductions, by a hash of their inputs
 	got, want []Input
+	hashed    []Input // the last list that was hashed
+	lastHash  uint64
 }
 
 // A proof is an output that has been found right, with its coalesced contents.
@@ -90,13 +92,8 @@ func (v *verifier) output(o Output) error {
 	case len(o.From) == 1:
 		return v.expand(o)
 	}
-	var hash maphash.Hash
-	hash.SetSeed(v.seed)
-	for _, in := range o.From {
-		maphash.WriteComparable(&hash, in)
-	}
-	key := hash.Sum64()
-	twin := slices.IndexFunc(v.proved[key], func(p proof) bool { return p.Len == o.Len && slices.Equal(p.From, o.From) })
+	key := v.hash(o.From)
+	twin := slices.IndexFunc(v.proved[key], func(p proof) bool { return p.Len == o.Len && (same(p.From, o.From) || slices.Equal(p.From, o.From)) })
 	contents := slices.Clone(coalesce(v.contents(o)))
 	if twin < 0 {
 		v.proved[key] = append(v.proved[key], proof{o, contents})
@@ -115,6 +112,22 @@ func (v *verifier) output(o Output) error {
 	}
 	return nil
 }
+
+// hash does not read a list again that every rank's output shares.
+func (v *verifier) hash(inputs []Input) uint64 {
+	if !same(inputs, v.hashed) {
+		var hash maphash.Hash
+		hash.SetSeed(v.seed)
+		for _, in := range inputs {
+			maphash.WriteComparable(&hash, in)
+		}
+		v.hashed, v.lastHash = inputs, hash.Sum64()
+	}
+	return v.lastHash
+}
+
+// same reports whether two lists are one piece of memory.
+func same(a, b []Input) bool { return len(a) == len(b) && len(a) > 0 && &a[0] == &b[0] }
 
 // expand compares the inputs of each piece of an output with those specified.
 func (v *verifier) expand(o Output) error {

@@ -47,6 +47,9 @@ in the end, or with --as proves that it is a built-in operation's result.`,
 			shape.ranks = len(job)
 			call, _, err := shape.named(as)
 			if err == nil {
+				err = call.Provable()
+			}
+			if err == nil {
 				err = check.Job(job, call.Spec())
 			}
 			if err != nil {
@@ -68,6 +71,9 @@ func checkBuiltIn(out io.Writer, shape *shapeFlags, names []string) error {
 	var failures []error
 	for _, name := range names {
 		call, only, err := shape.named(name)
+		if err == nil {
+			err = call.Provable()
+		}
 		if err != nil {
 			return err
 		}

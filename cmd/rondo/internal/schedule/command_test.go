@@ -70,6 +70,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"show allreduce/rnig":            `unknown allreduce algorithm "rnig"`,
 		"check allreduce/ring --ordered": "allreduce/ring",
 		"show bcast --root 4":            "root 4",
+		"check allgather -n 65536":       "at most 2048 ranks",
 		"show bcast -n 0":                "not 0",
 		"show bcast --hosts 5":           "--hosts is 5",
 		"show bcast --fabric string":     `"string"`,
