@@ -48,7 +48,7 @@ func TestBadArgumentsNameTheCallAndWriteNothing(t *testing.T) {
 			return nbc.Ialltoallv(c, list{m[:1], m[1:2]}, list{m[1:2], m[2:3]})
 		},
 		"sends itself 2 elements": func(c *nbc.Comm, m []int64) nbc.Request { return nbc.Igatherv(c, list{m[:1], m[1:2]}, m[2:4], 0) },
-		"src[1]: Strided's 3 blocks": func(c *nbc.Comm, m []int64) nbc.Request {
+		"src[1]: a Strided view's 3 blocks": func(c *nbc.Comm, m []int64) nbc.Request {
 			return nbc.Ialltoallw(c, views{{}, {}}, views{{}, nbc.Strided(m[:6], 3, 1, 3)})
 		},
 		"dst[1] and src[1] overlap": func(c *nbc.Comm, m []int64) nbc.Request {

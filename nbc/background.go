@@ -52,10 +52,6 @@ var epoch = time.Now()
 
 func now() time.Duration { return time.Since(epoch) }
 
-func (b *background) init() {
-	b.bell, b.stop = make(chan struct{}, 1), make(chan struct{})
-}
-
 // rouse wakes the background goroutine. It needs no lock.
 func (b *background) rouse() {
 	select {

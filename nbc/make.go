@@ -13,7 +13,7 @@ import (
 )
 
 // Make returns n zeroed elements in memory that peers and the NIC reach without a
-// copy. The job's other ranks can read it.
+// copy, wherever that is the quicker way. The job's other ranks can read it.
 //
 // The slice stays valid until [Free], even after Close. The garbage collector does
 // not free it. A lack of memory is an error that leaves the job running.

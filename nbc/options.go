@@ -30,8 +30,8 @@ func WithAlgorithm(spec string) Option { return Option{"RONDO_ALGORITHM", spec} 
 // It is RONDO_PROFILE.
 func WithProfile(path string) Option { return Option{"RONDO_PROFILE", path} }
 
-// WithInlineLimit sets the longest [Isend], in bytes, that is tried without a
-// request. The default is 1024. It is RONDO_INLINE_LIMIT.
+// WithInlineLimit sets the longest [Isend] or [Irecv], in bytes, that is tried
+// without a request. The default is 1024. It is RONDO_INLINE_LIMIT.
 func WithInlineLimit(bytes int) Option { return Option{"RONDO_INLINE_LIMIT", strconv.Itoa(bytes)} }
 
 // WithTrace has rank 0 write a timeline of all ranks, which Perfetto opens, when

@@ -74,12 +74,10 @@ func (r Request) Wait(ctx context.Context) error {
 		return nil
 	}
 	n, live := r.node, ctx.Err() == nil
-	if n.enter(); n.recording > 0 {
-		n.refuseWaitInRecord()
-	}
+	n.enterToWait()
 	if live && n.tracer == nil && !n.crowdedHere {
 		// Most waits end within these turns.
-		for turn := 0; turn < turnsPerLook && r.op.Running() && !r.succeeded(); turn++ {
+		for turn := 0; turn < turnsPerLook && !r.finished(); turn++ {
 			if !n.engine.Turn() {
 				memory.Pause()
 			}

@@ -112,7 +112,8 @@ func TestLongRunsStayBounded(t *testing.T) {
 			require.NoError(t, nbc.WaitAll(ctx,
 				nbc.Ibcast(c, values[:i%2000], i%2), nbc.Iallreduce(d, made, made, nbc.Sum), nbc.Ialltoall[int64](c, nil, nil)))
 			nbc.Free(made)
-			for range nbc.Completed(ctx, []nbc.Request{pending, {}}) {
+			for _, err := range nbc.Completed(ctx, []nbc.Request{pending, {}}) {
+				require.NoError(t, err)
 				break
 			}
 			require.NoError(t, d.Close())

@@ -228,11 +228,12 @@ func (c *Comm) addTypes(p *compiled) {
 		if p.kind.Neighborhood() {
 			peer = c.topology.peerOf(i)
 		}
-		types, total := p.Types[peer], (*uint32)(nil)
-		if total = &types.Sent; i < p.dsts {
-			total = &types.Received
+		types := p.Types[peer]
+		if signature := uint16(e.signatureOrZero()); i < p.dsts {
+			types.Received += signature
+		} else {
+			types.Sent += signature
 		}
-		*total = uint32(uint16(*total + e.signatureOrZero()))
 		p.Types[peer] = types
 	}
 }

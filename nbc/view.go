@@ -29,11 +29,11 @@ func Contiguous[T any](buf []T) View {
 func Strided[T any](buf []T, blocks, blockLen, stride int) View {
 	switch {
 	case blocks < 0 || blockLen < 0 || blocks > 1 && stride < blockLen:
-		return View{err: fmt.Errorf("Strided has %d blocks of %d elements at stride %d", blocks, blockLen, stride)}
+		return View{err: fmt.Errorf("a Strided view cannot have %d blocks of %d elements at stride %d", blocks, blockLen, stride)}
 	case blocks == 0 || blockLen == 0:
 		return Contiguous(buf[:0])
 	case blockLen > len(buf) || blocks > 1 && blocks-1 > (len(buf)-blockLen)/stride:
-		return View{err: fmt.Errorf("Strided's %d blocks of %d elements at stride %d do not fit in %d elements", blocks, blockLen, stride, len(buf))}
+		return View{err: fmt.Errorf("a Strided view's %d blocks of %d elements at stride %d do not fit in %d elements", blocks, blockLen, stride, len(buf))}
 	}
 	v := Contiguous(buf[:(blocks-1)*stride+blockLen])
 	if blocks > 1 && stride > blockLen {

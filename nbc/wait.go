@@ -27,13 +27,7 @@ const (
 
 // enterToWait is enter for a call that asks about a request.
 func (n *node) enterToWait() {
-	if n.enter(); n.recording > 0 {
-		n.refuseWaitInRecord()
-	}
-}
-
-func (n *node) refuseWaitInRecord() {
-	if insideRecord() {
+	if n.enter(); n.recording > 0 && insideRecord() {
 		n.fail(&Error{Kind: ErrArgument, Op: "Prepare", Rank: n.rank, Err: errWaitInRecord})
 	}
 }
@@ -62,7 +56,7 @@ func (n *node) turnUntil(ctx context.Context, r Request, anyOf chan int) {
 		}
 		moved := n.engine.Turn()
 		n.checkFault()
-		if r.finished() || anyOf != nil && len(anyOf) > 0 {
+		if r.finished() || len(anyOf) > 0 {
 			return
 		}
 		var idle time.Duration
@@ -93,7 +87,7 @@ func (n *node) turnUntil(ctx context.Context, r Request, anyOf chan int) {
 			}
 			continue
 		}
-		if r.finished() || anyOf != nil && len(anyOf) > 0 {
+		if r.finished() || len(anyOf) > 0 {
 			return
 		}
 	}

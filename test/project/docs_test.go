@@ -48,8 +48,8 @@ func TestGoInTheDocsIsQuotedFromCodeThatRuns(t *testing.T) {
 }
 
 var (
-localLink = regexp.MustCompile(`\]\(([^):#]+)(?:#[^)]*)?\)`)
-code = regexp.MustCompile("(?s)```.*?```|`[^`]*`")
+	localLink = regexp.MustCompile(`\]\(([^):#]+)(?:#[^)]*)?\)`)
+	code      = regexp.MustCompile("(?s)```.*?```|`[^`]*`")
 )
 
 func TestLinksInTheDocsLeadSomewhere(t *testing.T) {

@@ -91,7 +91,7 @@ func (t *goroutines) Revoke() {
 		if peer != t.self {
 			reading := t.heap.borrowing(t.self, peer)
 			reading.Lock()
-			reading.Unlock() //nolint:staticcheck,gocritic // taking the lock is the wait
+			reading.Unlock() //nolint:staticcheck // taking the lock is the wait
 		}
 	}
 }

@@ -75,7 +75,7 @@ func (op *Operation) at(o schedule.Operand) place { return place{&op.buffers[o.S
 func (e *Engine) startSend(op *Operation, step schedule.Step) {
 	peer, src, length := step.Peer(), op.at(step.Src()), int(step.Len())
 	to := &op.group.members[peer]
-	k, signature := key{op.seq, to.route | uint64(step.Tag())}, op.program.Signature+op.program.types(peer).Sent
+	k, signature := key{op.seq, to.route | uint64(step.Tag())}, op.program.Signature+uint32(op.program.types(peer).Sent)
 	op.group.Sent[to.peer.transport] += uint64(length)
 	if length > transport.MinBody || src.strided() || !to.peer.sendNow(k, signature, src.bytes(0, length)) {
 		slot := step.Src().Slot
@@ -90,7 +90,7 @@ func (e *Engine) newReceive(op *Operation, step schedule.Step) *transfer {
 	g, peer := op.group, step.Peer()
 	t := e.newTransfer(op, op.at(step.Dst()), int(step.Len()))
 	t.peer, t.seq, t.route = g.members[peer].peer, op.seq, uint64(g.id)<<32|uint64(step.Tag())
-	t.signature = op.program.Signature + op.program.types(peer).Received
+	t.signature = op.program.Signature + uint32(op.program.types(peer).Received)
 	return t
 }
 
