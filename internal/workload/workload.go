@@ -78,8 +78,10 @@ func (w *Workload) setUp(ctx context.Context, opts Options) error {
 		return fmt.Errorf("cannot run a window of %d with blocks of %d bytes", w.Window, w.Bytes)
 	case !Fits(w.Cell, w.size):
 		return fmt.Errorf("a window of %d on %d ranks needs buffers of 2 GiB or more", w.Window, w.size)
-	case w.acknowledged && (w.size < 2 || opts.Plan):
-		return errors.New("needs at least two ranks, and has no Plan")
+	case w.acknowledged && w.size < 2:
+		return errors.New("needs at least two ranks")
+	case w.acknowledged && opts.Plan:
+		return errors.New("has no Plan")
 	}
 	if w.dst == sides {
 		before, after := w.sides()[0], w.sides()[1]
