@@ -31,7 +31,7 @@ func Report(ctx context.Context, addr string, secret []byte, rank int) error {
 		return err
 	}
 	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	defer handshake.Interrupt(ctx, conn)()
 	_, _ = conn.Read(make([]byte, 1))
 	return context.Cause(ctx)
 }

@@ -61,7 +61,7 @@ func (t *transcript) proof(role byte) []byte {
 // Dial proves, on a connection that rank self opened, that both it and rank
 // peer know secret. After an error the connection is only fit for closing.
 func Dial(ctx context.Context, conn net.Conn, secret []byte, purpose string, self, peer int) error {
-	stop := context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Unix(1, 0)) })
+	stop := Interrupt(ctx, conn)
 	err := answer(conn, &transcript{secret: secret, purpose: purpose, client: uint32(self), server: uint32(peer)})
 	if !stop() {
 		err = context.Cause(ctx)
@@ -145,4 +145,11 @@ func checkUser(conn net.Conn) error {
 		return fmt.Errorf("%w: the other end belongs to user %d", ErrRefused, uid)
 	}
 	return nil
+}
+
+// Interrupt makes conn's reads and writes fail once ctx ends, until stop is called. It
+// leaves closing to conn's owner: of two calls of Close, the second may return while
+// the descriptor is still open.
+func Interrupt(ctx context.Context, conn net.Conn) (stop func() bool) {
+	return context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Unix(1, 0)) })
 }

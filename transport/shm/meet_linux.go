@@ -79,7 +79,7 @@ func (m *meeting) visit(ctx context.Context, name string) error {
 	if err := handshake.Dial(ctx, conn, m.cfg.Secret, purpose, m.cfg.Rank, 0); err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	defer handshake.Interrupt(ctx, conn)()
 	var leader uint32
 	if err := binary.Read(conn, binary.LittleEndian, &leader); err != nil {
 		return err
@@ -104,7 +104,7 @@ func (m *meeting) give(ctx context.Context, fds []int) error {
 	sends.SetLimit(filesInFlight / min(len(fds), filesPerMessage))
 	for _, conn := range m.guests {
 		sends.Go(func() error {
-			defer context.AfterFunc(ctx, func() { conn.Close() })()
+			defer handshake.Interrupt(ctx, conn)()
 			for batch := range slices.Chunk(fds, filesPerMessage) {
 				var ack [1]byte
 				if _, _, err := conn.WriteMsgUnix(ack[:], unix.UnixRights(batch...), nil); err != nil {
@@ -123,7 +123,7 @@ func (m *meeting) give(ctx context.Context, fds []int) error {
 // take receives n descriptors from the leader. It returns those that came, even
 // with an error.
 func (m *meeting) take(ctx context.Context, n int) (fds []int, err error) {
-	defer context.AfterFunc(ctx, func() { m.conn.Close() })()
+	defer handshake.Interrupt(ctx, m.conn)()
 	space := make([]byte, unix.CmsgSpace(4*filesPerMessage))
 	for len(fds) < n {
 		var ack [1]byte

@@ -150,7 +150,7 @@ func (c *connector) guard(peer int) {
 }
 
 func (c *connector) awaitByte(conn net.Conn) error {
-	defer context.AfterFunc(c.ctx, func() { _ = conn.Close() })()
+	defer handshake.Interrupt(c.ctx, conn)()
 	_, err := conn.Read(make([]byte, 1))
 	return err
 }

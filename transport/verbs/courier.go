@@ -112,7 +112,7 @@ func (c *socketCourier) address() netip.AddrPort { return c.listener.Addr().(*ne
 
 func (c *socketCourier) receive(conn net.Conn, peer int) {
 	defer conn.Close()
-	defer context.AfterFunc(c.ctx, func() { conn.Close() })()
+	defer handshake.Interrupt(c.ctx, conn)()
 	if peer >= c.cfg.Size || peer == c.cfg.Rank {
 		return
 	}

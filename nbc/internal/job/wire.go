@@ -19,7 +19,8 @@ const linger = time.Second
 // rank that does not read holds up nobody else. The protocol bounds the queue: a
 // rank has one exchange under way, and a job one verdict.
 type wire struct {
-	conn net.Conn
+	conn    net.Conn
+	closing sync.Once
 
 	mu      sync.Mutex
 	queue   []message
@@ -66,9 +67,11 @@ func (w *wire) sent() <-chan struct{} {
 }
 
 func (w *wire) close() {
-	flush(linger, w)
-	_ = w.conn.Close()
-	<-w.sent()
+	w.closing.Do(func() { // a second caller waits too
+		flush(linger, w)
+		_ = w.conn.Close()
+		<-w.sent()
+	})
 }
 
 // read delivers messages until the connection ends, and returns why it did.
