@@ -22,7 +22,7 @@ const (
 
 	// localYields is how often a goroutine rank stays on its CPU before it lets the
 	// scheduler balance the load.
-	localYields = 64
+	localYields = 32
 )
 
 // enterToWait is enter for a call that asks about a request.

@@ -2,6 +2,7 @@ package shm
 
 import (
 	"encoding/binary"
+	"time"
 
 	"github.com/rondo-hpc/rondo/internal/memory"
 )
@@ -23,7 +24,9 @@ type extent struct {
 
 type habit struct {
 	sample uint64
-	loans  int
+	loans  int // since the last pass
+	huge   int // how far this pass has got
+	passed time.Time
 }
 
 func (hs *habits) of(buf []byte) *habit {
@@ -54,16 +57,17 @@ func (h *habit) rewritten(buf []byte) bool {
 }
 
 // lend moves a buffer that is lent again and again to huge pages, since the kernel
-// takes longer to pin small pages than to copy them. Each loan does a part, and the
-// parts come round again in case the runtime has split the pages since.
+// takes longer to pin small pages than to copy them. Each loan does a part. Passes
+// recur, in case the runtime has split the pages since, but even one that finds
+// nothing to do takes tens of microseconds.
 func (hs *habits) lend(h *habit, buf []byte) {
-	const first, part, period = 2, 8 << 20, 32
-	turn := h.loans - first
-	if h.loans++; turn < 0 || hs.noHuge {
+	const part, loansPerPass, pause = 8 << 20, 3, 20 * time.Millisecond
+	if h.loans++; h.loans < loansPerPass || hs.noHuge || time.Since(h.passed) < pause {
 		return
 	}
-	if i := turn % (len(buf)/part + period); i <= (len(buf)-1)/part {
-		rest := buf[i*part:]
-		hs.noHuge = !memory.Collapse(rest[:min(part, len(rest))])
+	n := min(part, len(buf)-h.huge)
+	hs.noHuge = !memory.Collapse(buf[h.huge:][:n])
+	if h.huge += n; h.huge == len(buf) {
+		h.loans, h.huge, h.passed = 0, 0, time.Now()
 	}
 }

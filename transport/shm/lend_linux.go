@@ -64,11 +64,11 @@ type processLink struct {
 // Lend always lends when CPU time is short, or a buffer is too long to be cached.
 // Otherwise frames win for what the sender has just written: a reader would pull each
 // line from the sender's cache, and the sender would have to take each one back to
-// write it again. They also beat the kernel's copy if the sender is idle anyway.
+// write it again. They also win if the sender is idle anyway, as both CPUs copy.
 func (l *processLink) Lend(src []byte, about transport.Loan) (transport.Token, bool) {
 	t := l.owner
 	cached := !t.cfg.Crowded && len(src) < uncachedLendMin
-	if len(src) < arenaLendMin || cached && about.Written {
+	if len(src) < arenaLendMin || cached && (about.Written || about.Idle) {
 		return transport.Token{}, false
 	}
 	if offset, ok := t.arena.offsetOf(src); ok {

@@ -74,7 +74,7 @@ func (l *link) nextOut() *slot { return &l.out[l.sent&uint32(len(l.out)-1)] }
 
 // writeAhead is how many slots a stream of sends keeps taking back from the peer's
 // cache, so that it waits for none of them.
-const writeAhead = 6
+const writeAhead = 8
 
 func (l *link) Send(h transport.Header, body []byte) bool {
 	n := len(body)
@@ -94,7 +94,7 @@ func (l *link) Send(h transport.Header, body []byte) bool {
 	s.header.A, s.header.B, s.header.C, s.body = h.A, h.B, h.C, uint32(n)<<8|uint32(cell)
 	l.sent++
 	memory.Publish(&s.stamp, l.sent)
-	if l.streaming {
+	if l.streaming && l.sent%(writeAhead/2) == 0 {
 		memory.PrefetchWrite(&l.nextOut().stamp, writeAhead)
 	}
 	l.refused, l.streaming = false, true
@@ -114,7 +114,9 @@ func (l *link) Peek() (transport.Header, []byte, bool) {
 		return transport.Header{}, nil, false
 	}
 	// An answer is likely, and taking its slot from the peer takes as long as making it.
-	memory.PrefetchWrite(&l.nextOut().stamp, 1)
+	if l.streaming {
+		memory.PrefetchWrite(&l.nextOut().stamp, 1)
+	}
 	n := int(s.body >> 8)
 	if n <= inlineBody {
 		return s.header, s.inline[:n], true
