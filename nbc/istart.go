@@ -99,8 +99,8 @@ func (c *Comm) checkViews(s *schedule.Schedule, reduces bool, views []View, buff
 		if have := v.buffer.Len(); uint64(have) < s.BufferLen(i) {
 			return nil, fmt.Errorf("buffer %d has %d bytes, but the schedule needs %d", i, have, s.BufferLen(i))
 		}
-		if reduces && v.typ != nil {
-			if reduced = cmp.Or(reduced, v.typ); v.typ != reduced || v.buffer.Block != 0 {
+		if reduces && v.elem != nil {
+			if reduced = cmp.Or(reduced, v.elem.typ); v.elem.typ != reduced || v.buffer.Block != 0 {
 				return nil, fmt.Errorf("with an operator, buffer %d must be a Contiguous view of %v like the rest", i, reduced)
 			}
 		}

@@ -10,14 +10,14 @@ import (
 
 // View is some elements of a slice, of any type. The zero View is empty.
 type View struct {
-	typ    reflect.Type
+	elem   *element // nil in the zero View
 	buffer engine.Buffer
 	err    error // reported by the call that is given the view
 }
 
 // Contiguous returns a view of all of buf.
 func Contiguous[T any](buf []T) View {
-	return View{typ: reflect.TypeFor[T](), buffer: engine.Buffer{Bytes: memory.Bytes(buf)}}
+	return View{elem: elementOf(reflect.TypeFor[T]()), buffer: engine.Buffer{Bytes: memory.Bytes(buf)}}
 }
 
 // Strided returns a view of a number of blocks of blockLen elements, which start
@@ -37,7 +37,7 @@ func Strided[T any](buf []T, blocks, blockLen, stride int) View {
 	}
 	v := Contiguous(buf[:(blocks-1)*stride+blockLen])
 	if blocks > 1 && stride > blockLen {
-		size := int(v.typ.Size())
+		size := v.elem.size
 		v.buffer.Block, v.buffer.Stride = blockLen*size, stride*size
 	}
 	return v
@@ -45,12 +45,11 @@ func Strided[T any](buf []T, blocks, blockLen, stride int) View {
 
 // element returns the view's element type, which is nil if the view is empty.
 func (v *View) element() (*element, error) {
-	if v.err != nil || v.typ == nil {
+	switch {
+	case v.elem == nil:
 		return nil, v.err
+	case len(v.buffer.Bytes) == 0:
+		return nil, v.elem.err
 	}
-	e := elementOf(v.typ)
-	if len(v.buffer.Bytes) == 0 {
-		return nil, e.err
-	}
-	return e, e.err
+	return v.elem, v.elem.err
 }
