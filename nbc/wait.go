@@ -20,6 +20,9 @@ const (
 	unboundSpinTime = 10 * time.Microsecond
 	awakeTime       = 2 * time.Millisecond
 
+	// crowdedSpins is for peers on other CPUs, and is shorter than a context switch.
+	crowdedSpins = 25
+
 	// localYields is how often a goroutine rank stays on its CPU before it lets the
 	// scheduler balance the load.
 	localYields = 32
@@ -48,6 +51,7 @@ func (n *node) wait(ctx context.Context, r Request, anyOf chan int) {
 
 func (n *node) turnUntil(ctx context.Context, r Request, anyOf chan int) {
 	var idleSince time.Duration
+	spins := 0
 	for turn := 0; ; turn++ {
 		looks := turn%turnsPerLook == 0
 		if looks && ctx.Err() != nil {
@@ -79,11 +83,13 @@ func (n *node) turnUntil(ctx context.Context, r Request, anyOf chan int) {
 			yieldCPU()
 		case n.contended():
 			n.stepAside(runtime.Gosched)
-		case n.crowdedHere && !moved:
+		case n.crowdedHere && !moved && (spins >= crowdedSpins || n.engine.AwaitsAny(n.rivals)):
+			spins = 0
 			n.giveWay()
 		default:
 			if !moved {
 				memory.Pause()
+				spins++
 			}
 			continue
 		}

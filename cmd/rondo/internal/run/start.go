@@ -52,13 +52,11 @@ func (s *starter) startAll() (ranks []*os.Process, err error) {
 	return ranks, nil
 }
 
-// share returns a rank's run of the CPUs. If they are too few, ranks take one
-// each in turn.
+// share returns a rank's run of the CPUs. If they are too few, neighbouring ranks,
+// which talk most, share one.
 func share(cpus []int, rank, ranks int) []int {
-	if ranks > len(cpus) {
-		return cpus[rank%len(cpus):][:1]
-	}
-	return cpus[rank*len(cpus)/ranks : (rank+1)*len(cpus)/ranks]
+	first := rank * len(cpus) / ranks
+	return cpus[first:max(first+1, (rank+1)*len(cpus)/ranks)]
 }
 
 func (s *starter) start(rank, threads int) (*os.Process, error) {
