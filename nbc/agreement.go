@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math/bits"
 	"runtime"
-	"slices"
 
 	"github.com/rondo-hpc/rondo/transport"
 )
@@ -33,7 +32,6 @@ type terms struct {
 	trace       string
 	crowded     bool // some machine has more ranks than CPUs
 	crowdedHere bool
-	rivals      []bool // by rank, if crowdedHere: it may need a CPU of this rank's
 }
 
 func (n *node) card() card {
@@ -121,12 +119,6 @@ func settle(cards []card, self int) (terms, error) {
 	for name, m := range machines {
 		if m.ranks > len(m.cpus) {
 			t.crowded, t.crowdedHere = true, t.crowdedHere || name == cards[self].Machine
-		}
-	}
-	if mine := cards[self]; t.crowdedHere {
-		isMine := func(cpu int) bool { return slices.Contains(mine.CPUs, cpu) }
-		for _, c := range cards {
-			t.rivals = append(t.rivals, c.Machine == mine.Machine && slices.ContainsFunc(c.CPUs, isMine))
 		}
 	}
 	return t, nil

@@ -19,16 +19,17 @@ type node struct {
 	err       *Error // why the job failed
 	recording int    // calls of Prepare under way
 	background
-	tracer *trace.Recorder // nil when off
-	terms
-	yields    uint
-	inProcess bool
-	waiters   []chan int // spare, for callers that sleep
+	tracer      *trace.Recorder // nil when off
+	crowdedHere bool
+	yields      uint
+	inProcess   bool
+	waiters     []chan int // spare, for callers that sleep
 
 	rank     int
 	job      *job.Job
 	settings settings
 	connections
+	crowded  bool
 	builder  schedule.Builder
 	layout   layout // of the call being made
 	overlaps overlapFinder
@@ -90,7 +91,7 @@ func (n *node) form(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	n.terms = t
+	n.crowded, n.crowdedHere = t.crowded, t.crowdedHere
 	if t.trace != "" {
 		if n.tracer, err = trace.New(n.rank, t.trace); err != nil {
 			return &Error{Kind: ErrArgument, Rank: n.rank, Err: err}

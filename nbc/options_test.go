@@ -60,7 +60,7 @@ func TestCrowdingCountsEachMachine(t *testing.T) {
 		{Machine: "a", CPUs: []int{0}}, {Machine: "a", CPUs: []int{1}},
 		{Machine: "b", CPUs: []int{0}}, {Machine: "b", CPUs: []int{0}},
 	}
-	for self, want := range []terms{{crowded: true}, {crowded: true}, {crowded: true, crowdedHere: true, rivals: []bool{false, false, true, true}}} {
+	for self, want := range []terms{{crowded: true}, {crowded: true}, {crowded: true, crowdedHere: true}} {
 		got, err := settle(cards, self)
 		require.NoError(t, err)
 		require.Equal(t, want, got)

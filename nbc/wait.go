@@ -20,9 +20,6 @@ const (
 	unboundSpinTime = 10 * time.Microsecond
 	awakeTime       = 2 * time.Millisecond
 
-	// crowdedSpins is for peers on other CPUs, and is shorter than a context switch.
-	crowdedSpins = 25
-
 	// localYields is how often a goroutine rank stays on its CPU before it lets the
 	// scheduler balance the load.
 	localYields = 32
@@ -51,7 +48,6 @@ func (n *node) wait(ctx context.Context, r Request, anyOf chan int) {
 
 func (n *node) turnUntil(ctx context.Context, r Request, anyOf chan int) {
 	var idleSince time.Duration
-	spins := 0
 	for turn := 0; ; turn++ {
 		looks := turn%turnsPerLook == 0
 		if looks && ctx.Err() != nil {
@@ -83,13 +79,11 @@ func (n *node) turnUntil(ctx context.Context, r Request, anyOf chan int) {
 			yieldCPU()
 		case n.contended():
 			n.stepAside(runtime.Gosched)
-		case n.crowdedHere && !moved && (spins >= crowdedSpins || n.engine.AwaitsAny(n.rivals)):
-			spins = 0
+		case n.crowdedHere && !moved:
 			n.giveWay()
 		default:
 			if !moved {
 				memory.Pause()
-				spins++
 			}
 			continue
 		}

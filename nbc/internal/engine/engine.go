@@ -187,16 +187,6 @@ func (e *Engine) engage(p *peer) {
 // Busy reports whether the engine has work that needs more turns.
 func (e *Engine) Busy() bool { return e.running > 0 || len(e.engaged) > 0 }
 
-// AwaitsAny reports whether progress depends on one of the ranks that are marked.
-func (e *Engine) AwaitsAny(marked []bool) bool {
-	for _, p := range e.engaged {
-		if marked[p.rank] {
-			return true
-		}
-	}
-	return false
-}
-
 // Arm prepares the transports to wake a sleeping caller. It reports false if
 // there is more to do first.
 func (e *Engine) Arm() bool {

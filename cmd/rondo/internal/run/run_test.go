@@ -13,7 +13,7 @@ func TestShare(t *testing.T) {
 		{{0, 4, 1, 5, 7}},
 		{{0, 4}, {1, 5, 7}},
 		{{0}, {4}, {1}, {5}, {7}},
-		{{0}, {0}, {4}, {1}, {1}, {5}, {7}},
+		{{0}, {4}, {1}, {5}, {7}, {0}, {4}},
 	} {
 		for rank := range want {
 			assert.Equal(t, want[rank], share(cpus, rank, len(want)))

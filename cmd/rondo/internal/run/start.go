@@ -52,11 +52,13 @@ func (s *starter) startAll() (ranks []*os.Process, err error) {
 	return ranks, nil
 }
 
-// share returns a rank's run of the CPUs. If they are too few, neighbouring ranks,
-// which talk most, share one.
+// share returns a rank's run of the CPUs. If they are too few, ranks take one
+// each in turn.
 func share(cpus []int, rank, ranks int) []int {
-	first := rank * len(cpus) / ranks
-	return cpus[first:max(first+1, (rank+1)*len(cpus)/ranks)]
+	if ranks > len(cpus) {
+		return cpus[rank%len(cpus):][:1]
+	}
+	return cpus[rank*len(cpus)/ranks : (rank+1)*len(cpus)/ranks]
 }
 
 func (s *starter) start(rank, threads int) (*os.Process, error) {
