@@ -14,6 +14,9 @@ const burst = 16 << 10
 // frameCost makes short frames count towards a burst.
 const frameCost = 128
 
+// leadFrames is how many of a message's frames are of its link's Lead length.
+const leadFrames = 8
+
 // send starts a send step.
 func (e *Engine) send(op *Operation, p *peer, k key, signature uint32, src place, length int, about transport.Loan) {
 	if p.owed >= p.window/4 {
@@ -102,7 +105,11 @@ func (e *Engine) sendFromOutbox(t *transfer) (int, bool) {
 
 // sendPiece sends the next frame's worth of t, which is at the head of q.
 func (e *Engine) sendPiece(t *transfer, q *queue, h transport.Header) (int, bool) {
-	n := min(t.length-t.done, t.peer.limits.Body, max(t.peer.limits.Lead, t.done))
+	limits := &t.peer.limits
+	n := min(t.length-t.done, limits.Body)
+	if t.done < leadFrames*limits.Lead {
+		n = min(n, limits.Lead)
+	}
 	if !t.peer.link.Send(h, e.read(t.data, t.done, n)) {
 		return 0, false
 	}
