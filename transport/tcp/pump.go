@@ -10,6 +10,10 @@ import (
 // pumpLen is the size of a pump's buffers.
 const pumpLen = 64 << 10
 
+// writeBuffers is two because the peer can answer a write before its goroutine has
+// handed the buffer back, and the next write should not have to wait for that.
+const writeBuffers = 2
+
 // pumps is the poller for any system. Two goroutines per connection make its
 // blocking calls. They use buffers of their own, which costs a copy, so that
 // they never hold the caller's.
@@ -46,10 +50,12 @@ func (ps *pumps) adopt(conn *net.TCPConn, peer int) (socket, error) {
 	p := &pump{
 		conn: conn, peer: peer, input: true,
 		toRead: make(chan []byte, 1), wasRead: make(chan pumped, 1),
-		toWrite: make(chan []byte, 1), written: make(chan pumped, 1),
+		toWrite: make(chan []byte, writeBuffers), written: make(chan pumped, writeBuffers),
 	}
 	p.toRead <- make([]byte, pumpLen)
-	p.written <- pumped{}
+	for range writeBuffers {
+		p.written <- pumped{}
+	}
 	ps.all = append(ps.all, p)
 	ps.running.Go(func() { ps.run(p.toRead, p.wasRead, conn.Read) })
 	ps.running.Go(func() { ps.run(p.toWrite, p.written, conn.Write) })
