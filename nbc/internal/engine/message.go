@@ -31,7 +31,7 @@ const lag = 24
 // ReceiveInline receives into dst, if the message is the next frame on its link. No
 // operation is needed then.
 func (e *Engine) ReceiveInline(g *Group, d *Description, dst []byte, from int, tag uint32) bool {
-	p, k := g.members[from].peer, key{messageSeq, uint64(g.id)<<32 | uint64(tag)}
+	p, k := g.members[from].peer, key{messageSeq, pair(g.id, tag)}
 	if p.posted.count > 0 {
 		if p.posted.count%lag != 0 || !e.receive(p, false) {
 			return false
@@ -64,7 +64,7 @@ func (e *Engine) StartReceive(op *Operation, g *Group, program *Program, dst []b
 	e.beginMessage(op, g, program, dst, true)
 	e.inbound++
 	t := e.newTransfer(op, place{&op.buffers[1], 0}, len(dst))
-	t.peer, t.seq, t.route = g.members[from].peer, messageSeq, uint64(g.id)<<32|uint64(tag)
+	t.peer, t.seq, t.route = g.members[from].peer, messageSeq, pair(g.id, tag)
 	t.signature = program.Signature
 	e.post(t)
 	e.endMessage(op)

@@ -89,7 +89,7 @@ func (e *Engine) startSend(op *Operation, step schedule.Step) {
 func (e *Engine) newReceive(op *Operation, step schedule.Step) *transfer {
 	g, peer := op.group, step.Peer()
 	t := e.newTransfer(op, op.at(step.Dst()), int(step.Len()))
-	t.peer, t.seq, t.route = g.members[peer].peer, op.seq, uint64(g.id)<<32|uint64(step.Tag())
+	t.peer, t.seq, t.route = g.members[peer].peer, op.seq, pair(g.id, step.Tag())
 	t.signature = op.program.Signature + uint32(op.program.types(peer).Received)
 	return t
 }
@@ -140,7 +140,7 @@ func (e *Engine) nextStage(op *Operation) {
 // complete retires a finished step.
 func (e *Engine) complete(t *transfer) {
 	op := t.op
-	if t.extra != nil {
+	if t.extra != nil { // freeTransfer, in the two halves that can be inlined
 		e.freeExtra(t)
 	}
 	e.recycle(t)

@@ -22,10 +22,9 @@ func (e *Engine) send(op *Operation, p *peer, k key, signature uint32, src place
 	if p.owed >= p.window/4 {
 		e.grant(p) // a little early, as it can share a packet with the message
 	}
-	contiguous := !src.strided()
 	var token transport.Token
 	lent := false
-	if contiguous {
+	if !src.strided() {
 		data := src.bytes(0, length)
 		if length > transport.MinBody && p.lender != nil {
 			token, lent = p.lender.Lend(data, about)
