@@ -8,13 +8,14 @@ import (
 	"fmt"
 	"math/bits"
 	"runtime"
+	"slices"
 
 	"github.com/rondo-hpc/rondo/transport"
 )
 
 // protocolVersion changes whenever ranks of two builds could misread each other:
 // with the frames, the layout of shared memory, or an algorithm or its selection.
-const protocolVersion = "1"
+const protocolVersion = "2"
 
 // card is what each rank tells the others when the job forms.
 type card struct {
@@ -31,7 +32,8 @@ type terms struct {
 	verbs       bool
 	trace       string
 	crowded     bool // some machine has more ranks than CPUs
-	crowdedHere bool
+	crowdedHere bool // this one has
+	sharesCPU   bool // and another rank may need a CPU of this rank's
 }
 
 func (n *node) card() card {
@@ -119,6 +121,13 @@ func settle(cards []card, self int) (terms, error) {
 	for name, m := range machines {
 		if m.ranks > len(m.cpus) {
 			t.crowded, t.crowdedHere = true, t.crowdedHere || name == cards[self].Machine
+		}
+	}
+	mine := cards[self]
+	isMine := func(cpu int) bool { return slices.Contains(mine.CPUs, cpu) }
+	for rank, c := range cards {
+		if t.crowdedHere && rank != self && c.Machine == mine.Machine {
+			t.sharesCPU = t.sharesCPU || len(c.CPUs) == 0 || slices.ContainsFunc(c.CPUs, isMine)
 		}
 	}
 	return t, nil

@@ -144,7 +144,7 @@ func (n *node) drive() {
 		if n.engine.Turn() {
 			n.checkCondition()
 			lastMoved = now()
-		} else if n.crowdedHere || !n.engine.Busy() || now()-lastMoved > backgroundSpin {
+		} else if n.sharesCPU || !n.engine.Busy() || now()-lastMoved > backgroundSpin {
 			if n.parked = n.engine.Arm(); n.parked {
 				return
 			}

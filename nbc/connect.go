@@ -18,7 +18,8 @@ type connections struct {
 	transports []transport.Transport
 	names      []string
 	routes     []engine.Route
-	hosts      []int // nil if no host is special
+	turnTaker  transport.TurnTaker // may be nil
+	hosts      []int               // nil if no host is special
 	fabric     coll.Fabric
 }
 
@@ -104,6 +105,9 @@ func (n *node) try(ctx context.Context, name string) (unreached, err error) {
 	if !used {
 		return unreached, t.Close()
 	}
+	if taker, ok := t.(transport.TurnTaker); ok {
+		n.turnTaker = taker
+	}
 	n.transports, n.names = append(n.transports, t), append(n.names, name)
 	return unreached, nil
 }
@@ -126,6 +130,6 @@ func (c *connections) disconnect() (err error) {
 	for _, t := range c.transports {
 		err = errors.Join(err, t.Close())
 	}
-	c.transports, c.routes = nil, nil
+	c.transports, c.routes, c.turnTaker = nil, nil, nil
 	return err
 }

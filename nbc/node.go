@@ -19,22 +19,23 @@ type node struct {
 	err       *Error // why the job failed
 	recording int    // calls of Prepare under way
 	background
-	tracer      *trace.Recorder // nil when off
-	crowdedHere bool
-	yields      uint
-	inProcess   bool
-	waiters     []chan int // spare, for callers that sleep
+	tracer    *trace.Recorder // nil when off
+	sharesCPU bool
+	brief     bool // the latest operation is short
+	yields    uint
+	inProcess bool
+	waiters   []chan int // spare, for callers that sleep
 
 	rank     int
 	job      *job.Job
 	settings settings
 	connections
-	crowded  bool
-	builder  schedule.Builder
-	layout   layout // of the call being made
-	overlaps overlapFinder
-	shape    coll.Shape
-	plans    map[*Plan]struct{}
+	crowded, crowdedHere bool
+	builder              schedule.Builder
+	layout               layout // of the call being made
+	overlaps             overlapFinder
+	shape                coll.Shape
+	plans                map[*Plan]struct{}
 
 	linkGrace *time.Timer
 	onFailure func(error)
@@ -91,7 +92,7 @@ func (n *node) form(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	n.crowded, n.crowdedHere = t.crowded, t.crowdedHere
+	n.crowded, n.crowdedHere, n.sharesCPU = t.crowded, t.crowdedHere, t.sharesCPU
 	if t.trace != "" {
 		if n.tracer, err = trace.New(n.rank, t.trace); err != nil {
 			return &Error{Kind: ErrArgument, Rank: n.rank, Err: err}

@@ -58,9 +58,11 @@ func TestCardsAreCompared(t *testing.T) {
 func TestCrowdingCountsEachMachine(t *testing.T) {
 	cards := []card{
 		{Machine: "a", CPUs: []int{0}}, {Machine: "a", CPUs: []int{1}},
-		{Machine: "b", CPUs: []int{0}}, {Machine: "b", CPUs: []int{0}},
+		{Machine: "b", CPUs: []int{0}}, {Machine: "b", CPUs: []int{0}}, {Machine: "b", CPUs: []int{1}},
 	}
-	for self, want := range []terms{{crowded: true}, {crowded: true}, {crowded: true, crowdedHere: true}} {
+	elsewhere, alone := terms{crowded: true}, terms{crowded: true, crowdedHere: true}
+	sharing := terms{crowded: true, crowdedHere: true, sharesCPU: true}
+	for self, want := range []terms{elsewhere, elsewhere, sharing, sharing, alone} {
 		got, err := settle(cards, self)
 		require.NoError(t, err)
 		require.Equal(t, want, got)

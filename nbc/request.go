@@ -26,6 +26,7 @@ func (n *node) started(op *engine.Operation, generation uint32, bytes int) Reque
 		n.leave()
 		return Request{}
 	}
+	n.brief = bytes < briefBytes
 	if n.starts++; n.absences != 0 || bytes >= sampledBytes || n.starts%sampleEvery == 0 {
 		n.expectAbsence(bytes)
 	}
@@ -55,7 +56,7 @@ func (r Request) Test() (done bool, err error) {
 	n := r.node
 	n.enterToWait()
 	if !r.finished() {
-		if !n.engine.Turn() && n.crowdedHere {
+		if !n.engine.Turn() && n.sharesCPU {
 			n.giveWay() // a loop of Tests would otherwise keep the CPU for a time slice
 		}
 		n.checkFault()
@@ -75,7 +76,7 @@ func (r Request) Wait(ctx context.Context) error {
 	}
 	n, live := r.node, ctx.Err() == nil
 	n.enterToWait()
-	if live && n.tracer == nil && !n.crowdedHere {
+	if live && n.tracer == nil && !n.sharesCPU {
 		// Most waits end within these turns.
 		for turn := 0; turn < turnsPerLook && !r.finished(); turn++ {
 			if !n.engine.Turn() {

@@ -220,7 +220,7 @@ func (c *Comm) checkShares(l *layout) error {
 // a transfer compare them.
 func (c *Comm) addTypes(p *compiled) {
 	if p.Types == nil {
-		p.Types = map[int]engine.Types{}
+		p.Types = make([]engine.Types, c.size)
 	}
 	clear(p.Types)
 	for i, e := range p.layout.types {
@@ -228,13 +228,15 @@ func (c *Comm) addTypes(p *compiled) {
 		if p.kind.Neighborhood() {
 			peer = c.topology.peerOf(i)
 		}
-		types := p.Types[peer]
+		if peer == NoRank {
+			continue
+		}
+		types := &p.Types[peer]
 		if signature := uint16(e.signatureOrZero()); i < p.dsts {
 			types.Received += signature
 		} else {
 			types.Sent += signature
 		}
-		p.Types[peer] = types
 	}
 }
 

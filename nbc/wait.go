@@ -12,13 +12,19 @@ import (
 
 // A waiting caller turns the engine itself. While nothing moves it spins, then gives
 // way between turns, and at last sleeps and leaves the engine to the background
-// goroutine. A rank that shares its CPU gives way from the start.
+// goroutine. A rank that shares its CPU gives way from the start, unless an answer is
+// due sooner than a context switch would end.
 const (
 	turnsPerLook = 64 // between looks at the clock and the context
 	spinTime     = 300 * time.Microsecond
 	// The threads of goroutine ranks are not bound, and may find themselves on one CPU.
 	unboundSpinTime = 10 * time.Microsecond
 	awakeTime       = 2 * time.Millisecond
+
+	// An operation of less than briefBytes gets its answer from a running peer within
+	// briefTurns, or else that peer is busy with something else.
+	briefBytes = 32 << 10
+	briefTurns = 64
 
 	// localYields is how often a goroutine rank stays on its CPU before it lets the
 	// scheduler balance the load.
@@ -48,6 +54,7 @@ func (n *node) wait(ctx context.Context, r Request, anyOf chan int) {
 
 func (n *node) turnUntil(ctx context.Context, r Request, anyOf chan int) {
 	var idleSince time.Duration
+	spins := 0
 	for turn := 0; ; turn++ {
 		looks := turn%turnsPerLook == 0
 		if looks && ctx.Err() != nil {
@@ -79,11 +86,13 @@ func (n *node) turnUntil(ctx context.Context, r Request, anyOf chan int) {
 			yieldCPU()
 		case n.contended():
 			n.stepAside(runtime.Gosched)
-		case n.crowdedHere && !moved:
+		case n.sharesCPU && !moved && !(n.brief && spins < briefTurns && n.engine.AwaitsOnlyRunning()):
+			spins = 0
 			n.giveWay()
 		default:
 			if !moved {
 				memory.Pause()
+				spins++
 			}
 			continue
 		}
@@ -95,11 +104,14 @@ func (n *node) turnUntil(ctx context.Context, r Request, anyOf chan int) {
 
 // giveWay lets a rank that shares this CPU run.
 func (n *node) giveWay() {
-	if n.yields++; !n.inProcess {
+	switch n.yields++; {
+	case !n.inProcess && n.turnTaker != nil:
+		n.turnTaker.GiveWay(yieldCPU)
+	case !n.inProcess:
 		yieldCPU()
-	} else if n.yields%localYields != 0 {
+	case n.yields%localYields != 0:
 		n.stepAside(yieldLocally)
-	} else {
+	default:
 		yieldCPU()
 		n.stepAside(runtime.Gosched)
 	}

@@ -63,7 +63,7 @@ func boardsIn(mem []byte, ranks int) []board {
 	statuses := carve[status](&mem, ranks)
 	boards := make([]board, ranks)
 	for i := range boards {
-		boards[i] = board{&statuses[i], carve[uint32](&mem, contactWords(ranks))}
+		boards[i] = board{&statuses[i], carve[uint32](&mem, contactWords(ranks)), &statuses[i].ownSeat}
 	}
 	return boards
 }

@@ -47,6 +47,7 @@ type card struct {
 
 type identity struct {
 	Leader uint32
+	CPU    int32 // the only one that it may use, or -1
 	Proof  processProof
 }
 
@@ -55,7 +56,7 @@ func openProcesses(ctx context.Context, cfg transport.Config) (transport.Transpo
 	m, problem := meet(ctx, cfg)
 	defer m.close()
 
-	mine, _ := binary.Append(nil, binary.LittleEndian, identity{uint32(m.leader), t.lending.init()})
+	mine, _ := binary.Append(nil, binary.LittleEndian, identity{uint32(m.leader), onlyCPU(), t.lending.init()})
 	if problem != nil {
 		mine = append(mine, problem.Error()...)
 	}
@@ -105,13 +106,16 @@ func (t *processes) connect(ctx context.Context, m *meeting, locals []int) (err 
 	t.arena = newArena(t.fds[0], self)
 	t.windows = windows{fd: t.fds[0]}
 	allowJobToRead()
+	cpus := make([]int32, ranks)
 	for local, rank := range locals {
+		cpus[local] = t.cards[rank].CPU
 		if local != self {
 			l := &processLink{owner: t, proof: t.cards[rank].Proof}
 			l.init(&t.endpoint, local)
 			t.peers[rank] = l
 		}
 	}
+	t.seatAll(cpus)
 
 	t.bell = os.NewFile(uintptr(t.fds[1+self]), "eventfd")
 	t.fds[1+self] = -1
@@ -123,6 +127,18 @@ func (t *processes) connect(ctx context.Context, m *meeting, locals []int) (err 
 		}
 	})
 	return nil
+}
+
+func onlyCPU() int32 {
+	var allowed unix.CPUSet
+	if unix.SchedGetaffinity(0, &allowed) != nil || allowed.Count() != 1 {
+		return -1
+	}
+	cpu := 0
+	for !allowed.IsSet(cpu) {
+		cpu++
+	}
+	return int32(cpu)
 }
 
 const readWrite = unix.PROT_READ | unix.PROT_WRITE

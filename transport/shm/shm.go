@@ -56,13 +56,15 @@ type board struct {
 	// contacted says, by peer, that the pair's memory is in use. Looking at that
 	// memory any sooner would make the kernel provide it.
 	contacted []uint32
+	seat      *seat // the one that it uses
 }
 
-// status has a cache line to itself, and is rarely written.
+// status begins with a pair of cache lines that is read often and rarely written.
 type status struct {
 	sleeping uint32
 	revoked  uint32
-	_        [memory.CacheLine - 8]byte
+	_        [2*memory.CacheLine - 8]byte
+	ownSeat  seat
 }
 
 func (e *endpoint) init(h host, self, ranks int, g geometry, boards []byte, wake func()) {

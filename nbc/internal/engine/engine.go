@@ -187,6 +187,22 @@ func (e *Engine) engage(p *peer) {
 // Busy reports whether the engine has work that needs more turns.
 func (e *Engine) Busy() bool { return e.running > 0 || len(e.engaged) > 0 }
 
+// AwaitsOnlyRunning reports whether every peer that the engine waits for is known to
+// have a CPU.
+func (e *Engine) AwaitsOnlyRunning() bool {
+	for _, p := range e.engaged { // first what costs no other CPU's cache line
+		if p.visible == nil {
+			return false
+		}
+	}
+	for _, p := range e.engaged {
+		if !p.visible.Running() {
+			return false
+		}
+	}
+	return true
+}
+
 // Arm prepares the transports to wake a sleeping caller. It reports false if
 // there is more to do first.
 func (e *Engine) Arm() bool {

@@ -35,6 +35,7 @@ type peer struct {
 
 	placer     transport.Placer
 	lender     transport.Lender
+	visible    transport.Visible // nil if it is never seen to run beside us
 	placements int
 	syncing    bool
 	rank       int
@@ -45,6 +46,9 @@ func (p *peer) init(rank int, route Route) {
 	*p = peer{link: route.Link, limits: route.Link.Limits(), rank: rank, transport: route.Transport}
 	p.placer, _ = route.Link.(transport.Placer)
 	p.lender, _ = route.Link.(transport.Lender)
+	if v, ok := route.Link.(transport.Visible); ok && !v.Rival() {
+		p.visible = v
+	}
 	p.limits.Lead = cmp.Or(p.limits.Lead, p.limits.Body)
 	p.oneFrame = min(p.limits.Lead, p.limits.Eager)
 	p.window = 4 * max(p.limits.Eager, 4*messageCost)

@@ -26,7 +26,7 @@ type Program struct {
 
 	// Types is set where each pair of ranks has element types of its own. They
 	// are added to the signature of the pair's messages.
-	Types map[int]Types
+	Types []Types // by rank
 
 	// Users counts the operations and plans that hold the program.
 	Users int
