@@ -15,7 +15,7 @@ import (
 
 // protocolVersion changes whenever ranks of two builds could misread each other:
 // with the frames, the layout of shared memory, or an algorithm or its selection.
-const protocolVersion = "2"
+const protocolVersion = "3"
 
 // card is what each rank tells the others when the job forms.
 type card struct {

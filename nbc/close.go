@@ -17,8 +17,8 @@ import (
 // compares what the ranks called, and returns when all have closed or the job has
 // failed.
 //
-// Any other communicator closes at once, and its pending work completes. Closing the
-// nil that [Comm.Split] may return does nothing.
+// Any other communicator closes at once, its pending work completes, and its plans are
+// freed. Closing the nil that [Comm.Split] may return does nothing.
 func (c *Comm) Close() error {
 	if c == nil {
 		return nil
@@ -38,6 +38,11 @@ func (c *Comm) Close() error {
 	defer n.leave()
 	if !c.group.Closed() {
 		n.engine.CloseGroup(c.group)
+		for p := range n.plans {
+			if p.comm == c {
+				p.free()
+			}
+		}
 	}
 	if n.err != nil {
 		return n.err

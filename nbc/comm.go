@@ -22,6 +22,7 @@ type Comm struct {
 	messages   map[reflect.Type]*messageType
 
 	world    bool
+	plans    int   // prepared so far
 	ranks    []int // in the job
 	hosts    []int
 	selector *coll.Selector

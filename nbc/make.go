@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/rondo-hpc/rondo/internal/memory"
-	"github.com/rondo-hpc/rondo/nbc/internal/engine"
 	"github.com/rondo-hpc/rondo/transport"
 )
 
@@ -136,7 +135,7 @@ func (n *node) user(buf []byte) <-chan struct{} {
 		return op.Done()
 	}
 	for p := range n.plans {
-		if engine.StagesUse(p.stages, buf) {
+		if p.stages.Uses(buf) {
 			return p.released
 		}
 	}

@@ -192,3 +192,14 @@ func TestWaitingForAClosedRank(t *testing.T) {
 		})
 	})
 }
+
+func TestTypesAreComparedEdgeByEdge(t *testing.T) {
+	failEverywhere(t, 2, func(ctx context.Context, c *nbc.Comm) {
+		other := []int{1 - c.Rank(), 1 - c.Rank()}
+		graph, err := c.Graph(ctx, other, other)
+		require.NoError(t, err)
+		dst := []nbc.View{nbc.Contiguous(make([]float64, 2)), nbc.Contiguous(ramp(2, 0))}
+		src := []nbc.View{nbc.Contiguous(ramp(2, 0)), nbc.Contiguous(make([]float64, 2))}
+		require.ErrorIs(t, nbc.IneighborAlltoallw(graph, dst, src).Wait(ctx), nbc.ErrMismatch)
+	}, nbc.ErrMismatch, "sent 2 × int64", "expects 2 × float64")
+}

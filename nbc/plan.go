@@ -3,11 +3,13 @@ package nbc
 import (
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"runtime"
-	"slices"
+	"strconv"
 
 	"github.com/rondo-hpc/rondo/coll"
+	"github.com/rondo-hpc/rondo/internal/memory"
 	"github.com/rondo-hpc/rondo/nbc/internal/engine"
 	"github.com/rondo-hpc/rondo/transport"
 )
@@ -15,9 +17,9 @@ import (
 // Plan is a list of collectives, bound to their slices, that can be run many times.
 type Plan struct {
 	comm   *Comm
-	stages []engine.Stage
+	stages engine.Plan
 	bytes  int
-	last   Request
+	calls  []*engine.Description
 	unpins []func()
 
 	sealed   bool // record has returned
@@ -56,16 +58,51 @@ func Prepare(ctx context.Context, c *Comm, record func(*Comm)) (plan *Plan, err 
 	if n.enter(); !c.usable() {
 		return nil, c.refuse(c.unusable("Prepare")).Wait(ctx)
 	}
-	calls := make([]string, len(p.stages))
-	for i, stage := range p.stages {
-		calls[i] = stage.Program.Text
-	}
 	p.pin()
-	barrier := call{kind: coll.Barrier, typ: reflect.TypeFor[byte]()}
-	if err := c.startAs(newDescription("Prepare", calls...), barrier, nil, nil).Wait(ctx); err != nil {
+	if err := p.agree(ctx); err != nil {
 		return nil, err
 	}
 	return p, nil
+}
+
+var prepareCall = newDescription("Prepare")
+
+// agree checks that all ranks have recorded the same calls, and leaves the library. It
+// also marks the calls as this plan's, so that they match no others.
+func (p *Plan) agree(ctx context.Context) error {
+	c := p.comm
+	c.plans++
+	var digest uint64
+	for _, d := range p.calls {
+		d.Text += " in plan " + strconv.Itoa(c.plans)
+		d.Signature += signatureOf(d.Text)
+		digest = engine.Mix(digest, uint64(d.Signature))
+	}
+	calls, extremes := p.calls, []uint64{digest, ^digest}
+	both := memory.Bytes(extremes)
+	k := call{kind: coll.Allreduce, typ: reflect.TypeFor[uint64](), dsts: len(both), srcs: len(both), op: Max, inPlace: true}
+	if err := c.startAs(prepareCall, k, both, both).Wait(ctx); err != nil || extremes[0] == ^extremes[1] {
+		return err
+	}
+	return c.firstDifference(ctx, calls)
+}
+
+// firstDifference is called by all ranks, when they have recorded different calls. It
+// passes a barrier in the name of each call, until one fails and quotes both sides.
+func (c *Comm) firstDifference(ctx context.Context, calls []*engine.Description) (err error) {
+	for i := 0; err == nil; i++ {
+		recorded := &engine.Description{Text: "nothing"}
+		if i < len(calls) {
+			recorded = calls[i]
+		}
+		d := newDescription("Prepare", fmt.Sprintf("call %d: %s", i+1, recorded.Text))
+		d.Signature += recorded.Signature
+		if c.node.enter(); !c.usable() {
+			return c.refuse(c.unusable("Prepare")).Wait(ctx)
+		}
+		err = c.startAs(d, call{kind: coll.Barrier, typ: reflect.TypeFor[byte]()}, nil, nil).Wait(ctx)
+	}
+	return err
 }
 
 // runRecord is the frame that insideRecord looks for.
@@ -106,10 +143,11 @@ func (c *Comm) record(op *engine.Operation, program *engine.Program, bytes int) 
 	if p.sealed {
 		return c.refuse(c.invalid(program.Name, errors.New("the communicator that record is given is of no use after it returns")))
 	}
-	program.Users++
-	p.stages = append(p.stages, engine.Stage{Program: program, Buffers: slices.Clone(op.Buffers())})
-	p.bytes += bytes
-	c.node.engine.Discard(op)
+	program.Users++ // so that its schedule is not compiled again
+	own, d := *program, *program.Description
+	own.Description = &d
+	c.node.engine.Record(&p.stages, op, &own)
+	p.calls, p.bytes = append(p.calls, &d), p.bytes+bytes
 	return c.refuse(&Error{Kind: ErrArgument, Op: program.Name, Rank: c.node.rank, Err: errWaitInRecord})
 }
 
@@ -119,54 +157,56 @@ func (p *Plan) pin() {
 		if !ok {
 			continue
 		}
-		for _, stage := range p.stages {
-			for _, b := range stage.Buffers {
-				if len(b.Bytes) == 0 || b.Block != 0 {
-					continue
-				}
-				if unpin := pinner.TryPin(b.Bytes); unpin != nil {
-					p.unpins = append(p.unpins, unpin)
-				}
+		for b := range p.stages.Buffers() {
+			if len(b.Bytes) == 0 || b.Block != 0 {
+				continue
+			}
+			if unpin := pinner.TryPin(b.Bytes); unpin != nil {
+				p.unpins = append(p.unpins, unpin)
 			}
 		}
 	}
 }
 
-// Start runs the plan's collectives one after another, as one request. All ranks call
-// it, in order with the communicator's collectives. Starting a plan that is running or
-// freed is [ErrArgument].
+// Start runs the plan's collectives one after another, as one request. All ranks start
+// the same plan, in order with the communicator's collectives; anything else is
+// [ErrMismatch]. Starting a plan that is running or freed is [ErrArgument].
 func (p *Plan) Start() Request {
 	c, n := p.comm, p.comm.node
-	switch n.enter(); {
-	case !c.usable():
+	n.enter()
+	op := p.stages.Operation()
+	switch {
+	case !c.plainlyUsable() && !c.usable():
 		return c.refuse(c.unusable("Start"))
 	case p.freed:
 		return c.refuse(c.invalid("Start", errors.New("the plan has been freed")))
-	case !p.last.finished():
-		return c.refuse(c.invalid("Start", errors.New("the plan is still running")))
-	case len(p.stages) == 0:
+	case op == nil:
 		n.leave()
 		return Request{}
+	case op.Running():
+		return c.refuse(c.invalid("Start", errors.New("the plan is still running")))
 	}
-	op := n.engine.NewOperation()
 	generation := op.Generation()
-	p.last.node, p.last.op, p.last.generation = n, op, generation
-	n.engine.StartStages(op, c.group, p.stages)
+	n.engine.StartPlan(&p.stages, c.group)
 	return n.started(op, generation, p.bytes)
 }
 
-// Free releases what the plan holds, once it is not running. Only this rank takes
-// part.
+// Free releases what the plan holds, its slices among it, once it is not running. Only
+// this rank takes part. Closing the plan's communicator frees it too.
 func (p *Plan) Free() {
 	n := p.comm.node
 	n.enter()
 	defer n.leave()
+	p.free()
+}
+
+func (p *Plan) free() {
 	p.freed = true
-	if p.last.finished() {
+	if !p.stages.Running() {
 		p.release()
 		return
 	}
-	done := p.last.op.Done()
+	done := p.stages.Operation().Done()
 	go func() {
 		<-done
 		p.Free()
@@ -174,14 +214,15 @@ func (p *Plan) Free() {
 }
 
 func (p *Plan) release() {
-	plans := p.comm.node.plans
-	if _, held := plans[p]; !held {
+	n := p.comm.node
+	if _, held := n.plans[p]; !held {
 		return
 	}
 	for _, unpin := range p.unpins {
 		unpin()
 	}
-	p.stages, p.unpins = nil, nil
-	delete(plans, p)
+	n.engine.Release(&p.stages)
+	p.calls, p.unpins = nil, nil
+	delete(n.plans, p)
 	close(p.released)
 }

@@ -2,7 +2,10 @@ package nbc_test
 
 import (
 	"context"
+	"runtime"
 	"testing"
+	"time"
+	"weak"
 
 	"github.com/stretchr/testify/require"
 
@@ -74,7 +77,72 @@ func TestPlanMisuse(t *testing.T) {
 	failEverywhere(t, 2, func(ctx context.Context, c *nbc.Comm) {
 		_, err := nbc.Prepare(ctx, c, func(c *nbc.Comm) { nbc.Ibcast(c, ramp(1, 0), c.Rank()) })
 		require.ErrorIs(t, err, nbc.ErrMismatch)
-	}, nbc.ErrMismatch, "Prepare(Ibcast(1 × int64, root 0))", "root 1")
+	}, nbc.ErrMismatch, "Prepare(call 1: Ibcast(1 × int64, root 0)", "root 1")
+}
+
+func TestLongPlansQuoteTheCallThatDiffers(t *testing.T) {
+	for want, last := range map[string]func(*nbc.Comm){
+		"call 301: Ibcast(2 × int64": func(c *nbc.Comm) { nbc.Ibcast(c, ramp(2, 0), 0) },
+		"call 301: nothing":          func(*nbc.Comm) {},
+	} {
+		failEverywhere(t, 3, func(ctx context.Context, c *nbc.Comm) {
+			_, err := nbc.Prepare(ctx, c, func(c *nbc.Comm) {
+				for range 300 {
+					nbc.Ibcast(c, ramp(1, 0), 0)
+				}
+				if c.Rank() == 2 {
+					last(c)
+				} else {
+					nbc.Ibarrier(c)
+				}
+			})
+			require.ErrorIs(t, err, nbc.ErrMismatch)
+			require.Less(t, len(err.Error()), 300)
+		}, nbc.ErrMismatch, want, "call 301: Ibarrier()")
+	}
+}
+
+func TestPlansStartedInDifferentOrders(t *testing.T) {
+	for _, name := range []string{"shm", "tcp", "verbs-model"} {
+		t.Setenv("RONDO_TRANSPORT", name)
+		for _, n := range []int{1, 100_000} {
+			failEverywhere(t, 2, func(ctx context.Context, c *nbc.Comm) {
+				var plans [2]*nbc.Plan
+				for i := range plans {
+					values := ramp(n, 0)
+					plan, err := nbc.Prepare(ctx, c, func(c *nbc.Comm) { nbc.Iallreduce(c, values, values, nbc.Sum) })
+					require.NoError(t, err)
+					require.NoError(t, plan.Start().Wait(ctx))
+					plans[i] = plan
+				}
+				err := nbc.WaitAll(ctx, plans[c.Rank()].Start(), plans[1-c.Rank()].Start())
+				require.ErrorIs(t, err, nbc.ErrMismatch)
+			}, nbc.ErrMismatch, "in plan 1", "in plan 2")
+		}
+	}
+}
+
+func TestClosingACommunicatorFreesItsPlans(t *testing.T) {
+	succeed(t, 2, func(ctx context.Context, world *nbc.Comm) {
+		c, err := world.Dup(ctx)
+		require.NoError(t, err)
+		var held []weak.Pointer[int64]
+		prepare := func() *nbc.Plan {
+			values := ramp(50_000, 0)
+			held = append(held, weak.Make(&values[0]))
+			plan, err := nbc.Prepare(ctx, c, func(c *nbc.Comm) { nbc.Iallreduce(c, values, values, nbc.Sum) })
+			require.NoError(t, err)
+			return plan
+		}
+		prepare()
+		pending := prepare().Start()
+		require.NoError(t, c.Close())
+		require.NoError(t, pending.Wait(ctx))
+		require.Eventually(t, func() bool {
+			runtime.GC()
+			return held[0].Value() == nil && held[1].Value() == nil
+		}, time.Minute, time.Millisecond)
+	})
 }
 
 func TestOtherGoroutinesGoOnDuringPrepare(t *testing.T) {

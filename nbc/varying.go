@@ -156,7 +156,7 @@ func (c *Comm) compileVarying(p *compiled) error {
 		shape.RecvCounts, shape.SendCounts = make([]uint64, len(shape.RecvCounts)), make([]uint64, len(shape.SendCounts))
 	}
 	if hasViews(p.kind) {
-		c.addTypes(p)
+		p.addTypes()
 	}
 	return c.compile(p, shape, amount, uint32(hash), written)
 }
@@ -216,27 +216,11 @@ func (c *Comm) checkShares(l *layout) error {
 	return nil
 }
 
-// addTypes notes the types that go to and come from each rank, so that both ends of
-// a transfer compare them.
-func (c *Comm) addTypes(p *compiled) {
-	if p.Types == nil {
-		p.Types = make([]engine.Types, c.size)
-	}
-	clear(p.Types)
-	for i, e := range p.layout.types {
-		peer := i % c.size
-		if p.kind.Neighborhood() {
-			peer = c.topology.peerOf(i)
-		}
-		if peer == NoRank {
-			continue
-		}
-		types := &p.Types[peer]
-		if signature := uint16(e.signatureOrZero()); i < p.dsts {
-			types.Received += signature
-		} else {
-			types.Sent += signature
-		}
+// addTypes notes the type of each block, so that both ends of a transfer compare them.
+func (p *compiled) addTypes() {
+	p.Types = p.Types[:0]
+	for _, e := range p.layout.types {
+		p.Types = append(p.Types, uint16(e.signatureOrZero()))
 	}
 }
 

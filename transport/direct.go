@@ -1,11 +1,14 @@
 package transport
 
 // Token names a buffer to a peer. Only the transport that made it can read it.
+// A is best kept for what is the same whenever the buffer is, such as its address: a
+// plan sends that only once.
 type Token struct{ A, B uint64 }
 
 // Placer is a Link that can put a message straight into a destination that the
 // receiver advertised. The data carries its own notice, so no frame follows it.
-// Placements are not ordered with frames or with each other.
+// Placements are not ordered with each other or with frames, except that a frame
+// sent after Placed has returned a placement arrives after that placement.
 //
 // The ids are the caller's own, are unique among its unfinished placements on
 // the link, and do not reach the peer.

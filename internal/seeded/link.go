@@ -3,6 +3,7 @@ package seeded
 import (
 	"slices"
 
+	"github.com/rondo-hpc/rondo/internal/memory"
 	"github.com/rondo-hpc/rondo/transport"
 )
 
@@ -61,11 +62,21 @@ func (l *link) Release() {
 	}
 }
 
+func address(buf []byte) uint64 { return uint64(memory.Address(buf)) }
+
+// named returns the buffer that a token's B led to, if its A is right too.
+func named(t transport.Token, buf []byte) []byte {
+	if t.A != address(buf) {
+		panic("seeded: a token has the wrong address")
+	}
+	return buf
+}
+
 type placer struct{ *link }
 
 type placement struct {
 	id  uint32
-	to  uint32
+	to  transport.Token
 	src []byte
 }
 
@@ -75,7 +86,7 @@ func (p placer) Advertise(id uint32, dst []byte) (transport.Token, bool) {
 		return transport.Token{}, false
 	}
 	p.advertised[id] = dst
-	return transport.Token{A: uint64(id)}, true
+	return transport.Token{A: address(dst), B: uint64(id)}, true
 }
 
 func (p placer) Withdraw(id uint32) {
@@ -88,7 +99,7 @@ func (p placer) Place(id uint32, to transport.Token, src []byte) bool {
 	if p.network.sometimes() {
 		return false
 	}
-	p.placing = append(p.placing, placement{id, uint32(to.A), src})
+	p.placing = append(p.placing, placement{id, to, src})
 	return true
 }
 
@@ -96,10 +107,11 @@ func (p placer) Place(id uint32, to transport.Token, src []byte) bool {
 func (l *link) land(i int) {
 	p := l.placing[i]
 	l.placing = slices.Delete(l.placing, i, i+1)
-	if dst, open := l.other.advertised[p.to]; open {
-		copy(dst, p.src)
-		delete(l.other.advertised, p.to)
-		l.placed, l.other.placed = append(l.placed, p.id), append(l.other.placed, p.to)
+	to := uint32(p.to.B)
+	if dst, open := l.other.advertised[to]; open {
+		copy(named(p.to, dst), p.src)
+		delete(l.other.advertised, to)
+		l.placed, l.other.placed = append(l.placed, p.id), append(l.other.placed, to)
 		l.other.rouse()
 	}
 }
@@ -121,19 +133,19 @@ func (l lender) Lend(src []byte, _ transport.Loan) (transport.Token, bool) {
 		return transport.Token{}, false
 	}
 	l.lent = append(l.lent, src)
-	return transport.Token{A: uint64(len(l.lent) - 1), B: l.network.random.Uint64N(2)}, true
+	return transport.Token{A: address(src), B: uint64(len(l.lent)-1)<<1 | l.network.random.Uint64N(2)}, true
 }
 
 // Borrow returns a copy, often a short one, of the buffers that Lend marked.
 func (l lender) Borrow(t transport.Token, off, n int) []byte {
 	defer l.lock()()
-	if t.B == 0 || l.other.revoked {
+	if t.B&1 == 0 || l.other.revoked {
 		return nil
 	}
 	if l.network.sometimes() {
 		n = 1 + l.network.random.IntN(n)
 	}
-	return l.misaligned(l.other.lent[t.A][off:][:n])
+	return l.misaligned(named(t, l.other.lent[t.B>>1])[off:][:n])
 }
 
 func (l lender) Return() bool {
@@ -147,6 +159,6 @@ func (l lender) Fetch(t transport.Token, off int, dst []byte) bool {
 		clear(dst)
 		return false
 	}
-	copy(dst, l.other.lent[t.A][off:])
+	copy(dst, named(t, l.other.lent[t.B>>1])[off:])
 	return true
 }

@@ -66,7 +66,7 @@ func (l *link) Advertise(id uint32, dst []byte) (transport.Token, bool) {
 	in := &l.in
 	in.serial++
 	in.targets = append(in.targets, target{id: id, serial: in.serial, rest: dst})
-	return transport.Token{A: in.serial}, true
+	return transport.Token{B: in.serial}, true
 }
 
 func (l *link) Withdraw(id uint32) {

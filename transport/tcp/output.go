@@ -55,7 +55,7 @@ func (l *link) Send(h transport.Header, body []byte) bool {
 }
 
 func (l *link) Place(id uint32, to transport.Token, src []byte) bool {
-	l.out.sources = append(l.out.sources, source{id: id, serial: to.A, rest: src})
+	l.out.sources = append(l.out.sources, source{id: id, serial: to.B, rest: src})
 	l.hold()
 	return true
 }

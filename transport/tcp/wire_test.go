@@ -167,7 +167,7 @@ func TestOutputSurvivesShortWrites(t *testing.T) {
 			case 1:
 				if id < len(want.Targets) {
 					_, _ = noise.Read(want.Targets[id])
-					l.Place(uint32(id), transport.Token{A: uint64(id) + 1}, want.Targets[id])
+					l.Place(uint32(id), transport.Token{B: uint64(id) + 1}, want.Targets[id])
 					want.Placed = append(want.Placed, uint32(id))
 				}
 			case 2:

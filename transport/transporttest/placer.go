@@ -112,6 +112,28 @@ func (s suite) placeMany(t *testing.T) {
 	})
 }
 
+func (s suite) frameFollowsPlacement(t *testing.T) {
+	eachMemory[transport.Placer](t, s, func(ranks []*Rank, alloc memory) bool {
+		_, src, token, ok := offerToPlace(ranks, alloc)
+		if !ok || !ranks[0].placer().Place(1, token, src) {
+			return false
+		}
+		Each(ranks, func(r *Rank) {
+			placed := func() bool { _, ok := r.placer().Placed(); return ok }
+			if r.ID == 0 {
+				r.Flush()
+				r.Until(placed)
+				r.tell(token, true)
+			} else {
+				r.hear()
+				require.True(r, placed(), "the frame overtook the placement")
+			}
+			r.greet(r.other())
+		})
+		return true
+	})
+}
+
 // Withdraw frees the id and whatever else Advertise took, and reports nothing.
 func (s suite) withdraw(t *testing.T) {
 	const size = 256 << 10

@@ -43,6 +43,7 @@ func Run(t *testing.T, open transport.Opener, base transport.Config) {
 		{"IdleUsesNoCPU", s.idleUsesNoCPU},
 		{"Place", s.place},
 		{"PlaceMany", s.placeMany},
+		{"FrameFollowsPlacement", s.frameFollowsPlacement},
 		{"Withdraw", s.withdraw},
 		{"RevokeAdvertised", s.revokeAdvertised},
 		{"RevokePlaced", s.revokePlaced},

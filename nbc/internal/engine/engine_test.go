@@ -20,7 +20,19 @@ func seeds(full uint64) uint64 {
 
 func randomJob(t testing.TB, seed uint64, ranks, calls int) *simulation {
 	s := simulate(t, seed, ranks)
+	var plans []func()
+	for range s.random.IntN(4) {
+		var stages []*call
+		for range 1 + s.random.IntN(3) {
+			stages = append(stages, s.randomCall(s.random.IntN(1<<(6+s.random.IntN(5)))))
+		}
+		plans = append(plans, s.plan(s.random.IntN(2), stages...))
+	}
 	for range calls {
+		if len(plans) > 0 && s.random.IntN(5) == 0 {
+			plans[s.random.IntN(len(plans))]()
+			continue
+		}
 		count := s.random.IntN(1 << s.random.IntN(11))
 		if s.random.IntN(3) > 0 {
 			s.collective(s.random.IntN(2), count)

@@ -68,6 +68,7 @@ func (e *Engine) Awaited(op *Operation) []int {
 		p := &e.peers[i]
 		p.posted.each(note)
 		p.blocked.each(note)
+		p.uninvited.each(note)
 		p.outbox.each(note)
 		p.streams.each(note)
 		if p.filling != nil {

@@ -13,8 +13,9 @@ import (
 //	kind      A       B                 length  body
 //	eager     seq     group, tag        whole   the first bytes
 //	more                                        further bytes of the last eager
-//	offer     seq     group, tag                length, handle, token if lent
-//	accept    offset  sender, receiver          token if advertised
+//	offer     seq     group, tag                notice
+//	accept            sender, -                 notice
+//	invite    seq     group, tag                notice
 //	data              -, receiver               the next bytes
 //	taken             sender, -
 //	credit    amount
@@ -40,6 +41,7 @@ const (
 	finishedFrame
 	syncFrame
 	syncedFrame
+	inviteFrame
 
 	// askedFlag marks an eager or offer that answers an ask.
 	askedFlag frameKind = 0x80
@@ -74,25 +76,49 @@ func pair(high, low uint32) uint64 { return uint64(high)<<32 | uint64(low) }
 func high(word uint64) uint32      { return uint32(word >> 32) }
 func low(word uint64) uint32       { return uint32(word) }
 
-const (
-	offerLen = 12
-	tokenLen = 16
-)
-
-func appendToken(b []byte, t transport.Token) []byte {
-	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(b, t.A), t.B)
+// notice is what one end of a long message tells the other. It is spelt as its size, the
+// handle, any token's B, and that token's A unless it is zero.
+type notice struct {
+	size     int    // the bytes that have yet to move; zero in no notice
+	remote   uint32 // the handle that the notice's author has for the message
+	hasToken bool   // the author's buffer is lent or advertised
+	token    transport.Token
 }
 
-func tokenOf(b []byte) transport.Token {
-	return transport.Token{A: binary.LittleEndian.Uint64(b), B: binary.LittleEndian.Uint64(b[8:])}
+const noticeLen, wordLen = 12, 8
+
+func (n *notice) appendTo(b []byte) []byte {
+	b = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(b, uint64(n.size)), n.remote)
+	if n.hasToken {
+		b = binary.LittleEndian.AppendUint64(b, n.token.B)
+	}
+	if n.hasToken && n.token.A != 0 {
+		b = binary.LittleEndian.AppendUint64(b, n.token.A)
+	}
+	return b
+}
+
+func noticeOf(b []byte) (n notice, ok bool) {
+	switch len(b) {
+	case noticeLen + 2*wordLen:
+		n.token.A = binary.LittleEndian.Uint64(b[noticeLen+wordLen:])
+		fallthrough
+	case noticeLen + wordLen:
+		n.token.B, n.hasToken = binary.LittleEndian.Uint64(b[noticeLen:]), true
+		fallthrough
+	case noticeLen:
+		size := binary.LittleEndian.Uint64(b)
+		n.size, n.remote = int(size), binary.LittleEndian.Uint32(b[wordLen:])
+		return n, size-1 < math.MaxInt
+	}
+	return n, false
 }
 
 // control is a frame of the protocol's own that waits for room on its link.
 type control struct {
-	header   transport.Header
-	token    transport.Token
-	hasToken bool
-	text     string
+	header transport.Header
+	notice notice
+	text   string
 }
 
 // signal sends a control frame, now if it can.
@@ -105,8 +131,8 @@ func (e *Engine) signal(p *peer, c control) {
 
 func (e *Engine) sendControl(p *peer, c control) bool {
 	e.small = append(e.small[:0], c.text[:min(len(c.text), transport.MinBody)]...)
-	if c.hasToken {
-		e.small = appendToken(e.small, c.token)
+	if c.notice.size > 0 {
+		e.small = c.notice.appendTo(e.small)
 	}
 	return p.link.Send(c.header, e.small)
 }

@@ -45,7 +45,7 @@ func (l *scriptedLink) Release() {
 // hear has an engine with all kinds of work under way read a script, and returns its fault.
 func hear(t *testing.T, script []byte) *Fault {
 	e, groups := newEngine(0, []Route{{}, {Link: &scriptedLink{script}}})
-	arena := vector(1000)
+	arena := vector(1400)
 	var inside [][]triple
 	buffer := func(n int) []triple {
 		inside = append(inside, arena[200*len(inside)+1:][:n:n])
@@ -57,6 +57,11 @@ func hear(t *testing.T, script []byte) *Fault {
 	program := compile(t, coll.Algorithms(coll.Allreduce)[0], coll.Shape{Op: coll.Allreduce, Size: 2, Elem: tripleSize, Count: 60})
 	program.Signature = 0
 	e.Start(operation(e, buffer(60), buffer(60)), groups[1], program)
+	var plan Plan
+	long := compile(t, coll.Algorithms(coll.Allreduce)[0], coll.Shape{Op: coll.Allreduce, Size: 2, Elem: tripleSize, Count: 150})
+	long.Signature, plan.started = 0, true
+	e.Record(&plan, operation(e, buffer(150), buffer(150)), long)
+	e.StartPlan(&plan, groups[1])
 	for e.Sweep() {
 		e.Probe()
 	}
@@ -69,20 +74,21 @@ func hear(t *testing.T, script []byte) *Fault {
 	for _, b := range inside {
 		clear(b)
 	}
-	require.True(t, slices.Equal(vector(1000), arena), "a frame reached outside its buffer")
+	require.True(t, slices.Equal(vector(len(arena)), arena), "a frame reached outside its buffer")
 	return fault
 }
 
-func offerBody(length uint64) []byte {
-	return binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(nil, length), 9)
+func noticeBody(size uint64) []byte {
+	return binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(nil, size), 9)
 }
 
 var malformedScripts = map[string][]byte{
 	"unknown":    spell(header(99, 0, 0), nil),
 	"eager":      spell(messageHeader(eagerFrame, key{messageSeq, 0}, 0, 48), make([]byte, 49)),
 	"more":       spell(header(moreFrame, 0, 0), []byte{1}),
-	"offer":      spell(messageHeader(offerFrame, key{messageSeq, 1}, 0, 0), offerBody(1<<63)),
-	"accept":     spell(header(acceptFrame, 3600, 0), nil),
+	"offer":      spell(messageHeader(offerFrame, key{messageSeq, 1}, 0, 0), noticeBody(1<<63)),
+	"accept":     spell(header(acceptFrame, 0, 0), noticeBody(3601)),
+	"invite":     spell(messageHeader(inviteFrame, key{1, 1 << 32}, 0, 0), noticeBody(0)),
 	"data":       spell(header(dataFrame, 0, 77), []byte{1}),
 	"taken":      spell(header(takenFrame, 0, 0), nil),
 	"credit":     spell(header(creditFrame, 1<<40, 0), nil),
@@ -105,9 +111,10 @@ func FuzzFrames(f *testing.F) {
 	f.Add(slices.Concat(
 		spell(messageHeader(eagerFrame, key{messageSeq, 0}, 0, 48), []byte("some")),
 		spell(header(moreFrame, 0, 0), make([]byte, 44)),
-		spell(messageHeader(offerFrame, key{messageSeq, 1}, 0, 0), offerBody(3600)),
+		spell(messageHeader(offerFrame, key{messageSeq, 1}, 0, 0), noticeBody(3600)),
 		spell(header(dataFrame, 0, 1), []byte("data")),
-		spell(header(acceptFrame, 0, 0), nil),
+		spell(header(acceptFrame, 0, 0), noticeBody(3600)),
+		spell(messageHeader(inviteFrame, key{1, 1 << 32}, 0, 0), noticeBody(3600)),
 		spell(messageHeader(eagerFrame, key{0, 1 << 32}, 0, 1440), []byte("part of an element")),
 		spell(header(askFrame, 1, 1), nil),
 		spell(messageHeader(describeFrame, key{0, 1 << 32}, 0, 0), []byte("call")),

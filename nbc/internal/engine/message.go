@@ -55,7 +55,7 @@ func (e *Engine) StartSend(op *Operation, g *Group, program *Program, src []byte
 	e.beginMessage(op, g, program, src, false)
 	m := &g.members[to]
 	g.Sent[m.peer.transport] += uint64(len(src))
-	e.send(op, m.peer, key{messageSeq, m.route | uint64(tag)}, program.Signature, place{&op.buffers[1], 0}, len(src), transport.Loan{})
+	e.send(op, m.peer, key{messageSeq, m.route | uint64(tag)}, program.Signature, place{&op.buffers[1], 0}, len(src), 0, transport.Loan{})
 	e.endMessage(op)
 }
 

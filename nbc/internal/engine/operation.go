@@ -14,6 +14,7 @@ type Operation struct {
 	running    bool
 	message    bool // an Isend or Irecv
 	inbound    bool // an Irecv
+	rerun      bool // of a plan, on every rank
 	roundOpen  bool // the round before next has yet to be counted
 	pending    int  // unfinished steps of this round
 	round      int
@@ -24,7 +25,8 @@ type Operation struct {
 	program  *Program
 	next     int // the position of the next step to start
 	buffers  []Buffer
-	later    []Stage
+	stage    *stage // nil unless op is a plan's
+	later    []stage
 	nextIdle *Operation
 
 	err      error
@@ -86,10 +88,13 @@ func (e *Engine) NewOperation() *Operation {
 
 //go:noinline
 func (e *Engine) addOperation() *Operation {
-	op := &Operation{buffers: make([]Buffer, 1, 3)}
+	op := &Operation{buffers: newBuffers()}
 	e.operations = append(e.operations, op)
 	return op
 }
+
+// newBuffers has the scratch slot, and room for a pair.
+func newBuffers() []Buffer { return make([]Buffer, 1, 3) }
 
 // Add gives op its next buffer.
 func (op *Operation) Add(bytes []byte, block, stride int) {
@@ -126,34 +131,13 @@ func (e *Engine) Start(op *Operation, g *Group, program *Program) {
 	op.seq, op.message, op.inbound = g.next, false, false
 	g.record(program.Description)
 	for i := range op.later {
-		g.record(op.later[i].Program.Description)
+		g.record(op.later[i].program.Description)
 	}
 	e.begin(op, g, program)
 	e.traceStart(op)
 	e.load(op)
 	e.advance(op)
 	e.started()
-}
-
-// StartStages runs collectives one after another. They take their places in the
-// group's order now.
-func (e *Engine) StartStages(op *Operation, g *Group, stages []Stage) {
-	op.bind(&stages[0])
-	if len(stages) > 1 {
-		op.later = stages[1:]
-	}
-	e.Start(op, g, stages[0].Program)
-}
-
-func (op *Operation) bind(stage *Stage) {
-	n := 1 + len(stage.Buffers)
-	if n > cap(op.buffers) {
-		op.buffers = make([]Buffer, n)
-	}
-	op.buffers = op.buffers[:n]
-	for i := range stage.Buffers { // quicker than copy for so few
-		op.buffers[1+i] = stage.Buffers[i]
-	}
 }
 
 func (e *Engine) begin(op *Operation, g *Group, program *Program) {
@@ -197,11 +181,12 @@ func (e *Engine) finish(op *Operation, err error) {
 		e.retireIfDone(op.group)
 	}
 	if err == nil {
-		e.Discard(op)
+		if op.stage == nil {
+			e.Discard(op)
+		}
 		memory.Publish(&op.generation, op.generation+1)
 	} else {
-		op.dropBuffers()
-		op.err, op.later = err, nil
+		op.err, op.buffers, op.stage, op.later = err, nil, nil, nil
 	}
 	if len(op.watchers) > 0 {
 		for _, w := range op.watchers {
@@ -216,13 +201,17 @@ func (e *Engine) finish(op *Operation, err error) {
 	}
 }
 
-// Using returns a running operation that has a part of buf among its buffers, or
-// nil.
+// Using returns an operation whose running call has a part of buf among its buffers,
+// or nil.
 func (e *Engine) Using(buf []byte) *Operation {
 	for _, op := range e.operations {
-		if op.running && (StagesUse([]Stage{{Buffers: op.buffers}}, buf) || StagesUse(op.later, buf)) {
+		if op.running && overlapsAny(op.buffers, buf) {
 			return op
 		}
 	}
 	return nil
+}
+
+func overlapsAny(buffers []Buffer, buf []byte) bool {
+	return slices.ContainsFunc(buffers, func(b Buffer) bool { return memory.Overlap(b.Bytes, buf) })
 }

@@ -26,6 +26,9 @@ type peer struct {
 	waiting  table     // the same sends, by key
 	asks     table     // asks that came before their send
 
+	uninvited   table // sends that await their invitation
+	invitations table // those that came before their send
+
 	// Receiving.
 	posted  table
 	early   table

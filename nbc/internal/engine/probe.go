@@ -57,14 +57,15 @@ func (e *Engine) Probe() {
 	e.flush()
 }
 
-// eachUnanswered visits the transfers that the peer has not yet taken up.
+// eachUnanswered visits the transfers that the peer has not yet taken up, as far as is known.
 func (e *Engine) eachUnanswered(visit func(*transfer)) {
 	for _, p := range e.engaged {
 		p.posted.each(visit)
 		p.blocked.each(visit)
+		p.uninvited.each(visit)
 	}
 	e.handles.each(func(t *transfer) {
-		if t.state == offered {
+		if t.state == offered || t.invited {
 			visit(t)
 		}
 	})
@@ -153,7 +154,7 @@ func (e *Engine) refuseUnreceivable(p *peer) {
 }
 
 // onFinished learns that p will take up nothing more of a call. It comes after
-// every frame that p sent for that call.
+// every frame and placement that p sent for that call.
 func (e *Engine) onFinished(p *peer, h transport.Header) {
 	e.eachUnanswered(func(t *transfer) {
 		op := t.op

@@ -1,9 +1,6 @@
 package engine
 
-import (
-	"github.com/rondo-hpc/rondo/internal/memory"
-	"github.com/rondo-hpc/rondo/nbc/schedule"
-)
+import "github.com/rondo-hpc/rondo/nbc/schedule"
 
 // Program is a compiled call. It does not change while an operation runs it.
 type Program struct {
@@ -24,9 +21,9 @@ type Program struct {
 	// caches, and that the schedule does not read them back.
 	Uncached bool
 
-	// Types is set where each pair of ranks has element types of its own. They
-	// are added to the signature of the pair's messages.
-	Types []Types // by rank
+	// Types is set where each buffer has an element type of its own. It is added to the
+	// signature of the buffer's messages.
+	Types []uint16
 
 	// Users counts the operations and plans that hold the program.
 	Users int
@@ -40,30 +37,14 @@ func (p *Program) Load(s *schedule.Schedule) {
 	}
 }
 
-// Types holds the signatures of the elements that go to and come from one rank.
-type Types struct{ Sent, Received uint16 }
-
-func (p *Program) types(rank int) Types {
-	if p.Types == nil {
-		return Types{}
+// signatureFor returns that of a message between a slot and a rank. Scratch holds a copy
+// of the rank's own buffer, in a call that is in place.
+func (p *Program) signatureFor(slot schedule.Slot, rank int) uint32 {
+	switch {
+	case p.Types == nil:
+		return p.Signature
+	case slot == schedule.Scratch:
+		return p.Signature + uint32(p.Types[rank])
 	}
-	return p.Types[rank]
-}
-
-// Stage is a program bound to its buffers.
-type Stage struct {
-	Program *Program
-	Buffers []Buffer
-}
-
-// StagesUse reports whether a part of buf is among the buffers of some stages.
-func StagesUse(stages []Stage, buf []byte) bool {
-	for _, stage := range stages {
-		for _, b := range stage.Buffers {
-			if memory.Overlap(b.Bytes, buf) {
-				return true
-			}
-		}
-	}
-	return false
+	return p.Signature + uint32(p.Types[slot-schedule.Buffer(0)])
 }

@@ -1,9 +1,6 @@
 package engine
 
 import (
-	"encoding/binary"
-	"math"
-
 	"github.com/rondo-hpc/rondo/internal/memory"
 	"github.com/rondo-hpc/rondo/transport"
 )
@@ -61,7 +58,9 @@ func (e *Engine) onFrame(p *peer, h transport.Header, body []byte) {
 	case offerFrame:
 		e.onOffer(p, h, body)
 	case acceptFrame:
-		e.onAccept(p, h, body)
+		e.onAccept(p, high(h.B), body)
+	case inviteFrame:
+		e.onInvite(p, h, body)
 	case dataFrame:
 		e.onData(p, low(h.B), body)
 	case takenFrame:
@@ -86,6 +85,10 @@ func (e *Engine) onFrame(p *peer, h transport.Header, body []byte) {
 // post starts a receive step.
 func (e *Engine) post(t *transfer) {
 	p := t.peer
+	if p.invites(t.op, t.length) {
+		e.invite(t)
+		return
+	}
 	if p.early.count > 0 {
 		if early := p.early.find(t.key); early != nil && e.agree(t, early.signature, early.length) {
 			e.adopt(t, early)
@@ -137,7 +140,7 @@ func (e *Engine) adopt(t, early *transfer) {
 	}
 	p.awaited++
 	if early.offer {
-		e.answer(t, early.remote, early.lent, early.token)
+		e.answer(t, early.notice)
 	} else {
 		if p.filling == early {
 			p.filling = t
@@ -196,51 +199,50 @@ func (e *Engine) fill(t *transfer, data []byte) {
 }
 
 func (e *Engine) onOffer(p *peer, h transport.Header, body []byte) {
-	lent := len(body) == offerLen+tokenLen && p.lender != nil
-	if !lent && len(body) != offerLen || binary.LittleEndian.Uint64(body)-1 >= math.MaxInt {
+	n, ok := noticeOf(body)
+	if !ok || n.hasToken && p.lender == nil {
 		e.malformed(p, "offer")
 		return
 	}
-	length, remote := int(binary.LittleEndian.Uint64(body)), binary.LittleEndian.Uint32(body[8:])
-	var token transport.Token
-	if lent {
-		token = tokenOf(body[offerLen:])
-	}
-	if t := e.match(p, h, length, messageCost); t != nil {
-		e.answer(t, remote, lent, token)
+	if t := e.match(p, h, n.size, messageCost); t != nil {
+		e.answer(t, n)
 		return
 	}
-	t := e.keep(p, h, length)
-	t.offer, t.remote, t.lent, t.token = true, remote, lent, token
+	t := e.keep(p, h, n.size)
+	t.offer, t.notice = true, n
 }
 
 // answer starts receiving an offered message.
-func (e *Engine) answer(t *transfer, remote uint32, lent bool, token transport.Token) {
-	x := e.extend(t)
-	x.remote, x.token = remote, token
-	if !lent {
+func (e *Engine) answer(t *transfer, n notice) {
+	if e.extend(t).notice = n; !n.hasToken {
 		e.accept(t)
 		return
 	}
+	t.token = t.expand(n.token)
 	t.peer.awaited--
 	t.state = pulling
 	e.chores.push(t)
 }
 
-// accept asks for the rest of an offered message: straight into its destination
-// if the link can do that, and otherwise in frames.
+// accept asks for the rest of an offered message.
 func (e *Engine) accept(t *transfer) {
+	e.signal(t.peer, control{header: header(acceptFrame, 0, pair(t.remote, 0)), notice: e.open(t)})
+}
+
+// open gets ready for the rest of a long message: straight into its destination if the
+// link can do that, and otherwise in frames.
+func (e *Engine) open(t *transfer) notice {
 	p := t.peer
 	e.handles.add(t)
 	t.state = accepted
-	c := control{header: header(acceptFrame, uint64(t.done), pair(t.remote, t.handle))}
+	n := notice{size: t.length - t.done, remote: t.handle}
 	if p.placer != nil && t.done == 0 && t.local.buffer == nil && !t.data.strided() {
-		if c.token, c.hasToken = p.placer.Advertise(t.handle, t.data.bytes(0, t.length)); c.hasToken {
-			t.state = advertised
+		if token, ok := p.placer.Advertise(t.handle, t.data.bytes(0, t.length)); ok {
+			n.token, n.hasToken, t.state = t.abbreviate(token), true, advertised
 			p.placements++
 		}
 	}
-	e.signal(p, c)
+	return n
 }
 
 func (e *Engine) onData(p *peer, handle uint32, body []byte) {

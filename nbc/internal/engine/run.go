@@ -73,24 +73,24 @@ const ended = -1
 func (op *Operation) at(o schedule.Operand) place { return place{&op.buffers[o.Slot], int(o.Offset)} }
 
 func (e *Engine) startSend(op *Operation, step schedule.Step) {
-	peer, src, length := step.Peer(), op.at(step.Src()), int(step.Len())
-	to := &op.group.members[peer]
-	k, signature := key{op.seq, to.route | uint64(step.Tag())}, op.program.Signature+uint32(op.program.types(peer).Sent)
+	peer, from, length := step.Peer(), step.Src(), int(step.Len())
+	to, src := &op.group.members[peer], op.at(from)
+	k, signature := key{op.seq, to.route | uint64(step.Tag())}, op.program.signatureFor(from.Slot, peer)
 	op.group.Sent[to.peer.transport] += uint64(length)
-	if length > transport.MinBody || src.strided() || !to.peer.sendNow(k, signature, src.bytes(0, length)) {
-		slot := step.Src().Slot
-		e.send(op, to.peer, k, signature, src, length, transport.Loan{
-			Idle:    op.pending == 1 && step[schedule.SendLen:].Kind() == schedule.EndRound,
-			Written: slot == schedule.Scratch || op.program.schedule.Writes(int(slot-schedule.Buffer(0))),
-		})
+	if length <= transport.MinBody && !src.strided() && to.peer.sendNow(k, signature, src.bytes(0, length)) {
+		return
 	}
+	e.send(op, to.peer, k, signature, src, length, positionOf(step), transport.Loan{
+		Idle:    op.pending == 1 && step[schedule.SendLen:].Kind() == schedule.EndRound,
+		Written: from.Slot == schedule.Scratch || op.program.schedule.Writes(int(from.Slot-schedule.Buffer(0))),
+	})
 }
 
 func (e *Engine) newReceive(op *Operation, step schedule.Step) *transfer {
-	g, peer := op.group, step.Peer()
-	t := e.newTransfer(op, op.at(step.Dst()), int(step.Len()))
+	g, peer, into := op.group, step.Peer(), step.Dst()
+	t := e.newTransfer(op, op.at(into), int(step.Len()))
 	t.peer, t.seq, t.route = g.members[peer].peer, op.seq, pair(g.id, step.Tag())
-	t.signature = op.program.Signature + uint32(op.program.types(peer).Received)
+	t.signature, t.step = op.program.signatureFor(into.Slot, peer), positionOf(step)
 	return t
 }
 
@@ -116,25 +116,6 @@ func (e *Engine) endStage(op *Operation) {
 		return
 	}
 	e.nextStage(op)
-}
-
-func (e *Engine) nextStage(op *Operation) {
-	if e.tracer != nil {
-		e.tracer.Finished(op)
-		defer e.tracer.Started(op)
-	}
-	next := op.later[0]
-	op.program.Users--
-	next.Program.Users++
-	op.program, op.later, op.round = next.Program, op.later[1:], 0
-	if len(op.later) == 0 {
-		op.later = nil
-	}
-	op.seq++
-	op.dropBuffers()
-	op.bind(&next)
-	e.load(op)
-	e.ready = append(e.ready, op)
 }
 
 // complete retires a finished step.

@@ -1,10 +1,6 @@
 package engine
 
-import (
-	"encoding/binary"
-
-	"github.com/rondo-hpc/rondo/transport"
-)
+import "github.com/rondo-hpc/rondo/transport"
 
 // burst is how many bytes move to or from one peer before the engine turns to
 // something else. Reading and writing by turns lets shared memory answer in the
@@ -18,7 +14,7 @@ const frameCost = 128
 const leadFrames = 8
 
 // send starts a send step.
-func (e *Engine) send(op *Operation, p *peer, k key, signature uint32, src place, length int, about transport.Loan) {
+func (e *Engine) send(op *Operation, p *peer, k key, signature uint32, src place, length int, step position, about transport.Loan) {
 	if p.owed >= p.window/4 {
 		e.grant(p) // a little early, as it can share a packet with the message
 	}
@@ -34,12 +30,18 @@ func (e *Engine) send(op *Operation, p *peer, k key, signature uint32, src place
 		}
 	}
 	t := e.newTransfer(op, src, length)
-	t.peer, t.key, t.signature = p, k, signature
+	t.peer, t.key, t.signature, t.step = p, k, signature, step
+	p.used = true
+	if p.invites(op, length) {
+		e.awaitInvitation(t)
+		return
+	}
 	if lent || length > p.limits.Eager {
 		x := e.extend(t)
-		x.offer, x.lent, x.token = true, lent, token
+		if x.offer, x.hasToken = true, lent; lent {
+			x.token = t.abbreviate(token)
+		}
 	}
-	p.used = true
 	e.admit(t)
 	e.engage(p)
 	if p.outbox.head == t {
@@ -122,11 +124,8 @@ func (e *Engine) sendPiece(t *transfer, q *queue, h transport.Header) (int, bool
 func (e *Engine) sendOffer(t *transfer, h transport.Header) bool {
 	p := t.peer
 	e.handles.add(t)
-	e.small = binary.LittleEndian.AppendUint64(e.small[:0], uint64(t.length))
-	e.small = binary.LittleEndian.AppendUint32(e.small, t.handle)
-	if t.lent {
-		e.small = appendToken(e.small, t.token)
-	}
+	ours := notice{t.length, t.handle, t.hasToken, t.token}
+	e.small = ours.appendTo(e.small[:0])
 	if !p.link.Send(h, e.small) {
 		e.handles.remove(t)
 		return false
@@ -137,16 +136,26 @@ func (e *Engine) sendOffer(t *transfer, h transport.Header) bool {
 	return true
 }
 
-// onAccept moves an offered message, from the offset that the receiver names.
-func (e *Engine) onAccept(p *peer, h transport.Header, body []byte) {
-	t := e.handles.find(high(h.B), p)
-	if t == nil || t.state != offered || h.A >= uint64(t.length) || len(body) != 0 && len(body) != tokenLen {
+func (e *Engine) onAccept(p *peer, handle uint32, body []byte) {
+	t := e.handles.find(handle, p)
+	n, ok := noticeOf(body)
+	if t == nil || t.state != offered || !ok || n.size > t.length {
 		e.malformed(p, "accept")
 		return
 	}
-	t.done, t.remote = int(h.A), low(h.B)
-	if len(body) == tokenLen && p.placer != nil && t.done == 0 && !t.data.strided() &&
-		p.placer.Place(t.handle, tokenOf(body), t.data.bytes(0, t.length)) {
+	e.move(t, n)
+}
+
+// move sends the end of a long message, as much as its receiver's notice asks for. The
+// transfer has a handle, and is awaited.
+func (e *Engine) move(t *transfer, n notice) {
+	p := t.peer
+	e.extend(t).remote, t.done = n.remote, t.length-n.size
+	if n.hasToken {
+		n.token = t.expand(n.token)
+	}
+	if n.hasToken && p.placer != nil && t.done == 0 && !t.data.strided() &&
+		p.placer.Place(t.handle, n.token, t.data.bytes(0, t.length)) {
 		t.state = placing
 		p.placements++
 		return
@@ -157,7 +166,7 @@ func (e *Engine) onAccept(p *peer, h transport.Header, body []byte) {
 
 func (e *Engine) onTaken(p *peer, handle uint32) {
 	t := e.handles.find(handle, p)
-	if t == nil || t.state != offered || !t.lent {
+	if t == nil || t.state != offered || !t.hasToken {
 		e.malformed(p, "taken")
 		return
 	}

@@ -24,12 +24,13 @@ type simulation struct {
 	engines []*Engine
 	groups  [][2]*Group // by rank
 	scripts [][]func()  // what each rank has yet to start, in order
+	awaited []*Plan     // by rank; its script pauses while this runs
 	checks  []func()
 	turns   int
 }
 
 func simulate(t testing.TB, seed uint64, ranks int) *simulation {
-	s := &simulation{t: t, random: rand.New(rand.NewPCG(seed, 1)), scripts: make([][]func(), ranks)}
+	s := &simulation{t: t, random: rand.New(rand.NewPCG(seed, 1)), scripts: make([][]func(), ranks), awaited: make([]*Plan, ranks)}
 	network := seeded.New(seed, ranks)
 	for rank := range ranks {
 		end := network.End(rank)
@@ -110,31 +111,100 @@ func operation(e *Engine, buffers ...[]triple) *Operation {
 	return op
 }
 
-// collective adds a random one to every rank's script.
-func (s *simulation) collective(group, count int) {
+// call is a collective, with a program and buffers for each rank.
+type call struct {
+	shape    coll.Shape
+	programs []*Program
+	dst, src [][]triple
+}
+
+func (s *simulation) randomCall(count int) *call {
 	ranks := len(s.engines)
 	kind := []coll.Op{coll.Bcast, coll.Alltoall, coll.Allreduce, coll.Scan}[s.random.IntN(4)]
 	shape := coll.Shape{Op: kind, Size: ranks, Root: s.random.IntN(ranks), Elem: tripleSize, Count: uint64(count)}
 	algorithms := slices.DeleteFunc(slices.Clone(coll.Algorithms(kind)), func(a *coll.Algorithm) bool { return !a.Supports(&shape) })
-	algorithm := algorithms[s.random.IntN(len(algorithms))]
+	return s.newCall(algorithms[s.random.IntN(len(algorithms))], shape)
+}
 
-	length := count
-	if kind == coll.Alltoall {
-		length *= ranks
+func (s *simulation) newCall(a *coll.Algorithm, shape coll.Shape) *call {
+	c, length := &call{shape: shape}, int(shape.Count)
+	if shape.Op == coll.Alltoall {
+		length *= shape.Size
 	}
-	src := make([][]triple, ranks)
-	for rank := range src {
-		src[rank] = s.data(length)
+	for shape.Rank = range shape.Size {
+		c.programs, c.dst, c.src = append(c.programs, compile(s.t, a, shape)), append(c.dst, vector(length)), append(c.src, vector(length))
 	}
+	return c
+}
+
+// inputs makes new data for a run of c. A rank's fill puts it in the buffers, and its
+// check looks at the result.
+func (s *simulation) inputs(c *call) (fill, check func(rank int)) {
+	data := make([][]triple, len(c.src))
+	for rank := range data {
+		data[rank] = s.data(len(c.src[rank]))
+	}
+	fill = func(rank int) {
+		copy(c.src[rank], data[rank])
+		copy(c.dst[rank], data[rank])
+	}
+	check = func(rank int) {
+		want := naive(c.shape.Op, data, rank, c.shape.Root)
+		require.True(s.t, slices.Equal(want, c.dst[rank]), "%s on rank %d", c.programs[rank].Text, rank)
+	}
+	return fill, check
+}
+
+// collective adds a random one to every rank's script.
+func (s *simulation) collective(group, count int) {
+	c := s.randomCall(count)
+	fill, check := s.inputs(c)
 	for rank, e := range s.engines {
-		dst, want := vector(length), naive(kind, src, rank, shape.Root)
-		if kind == coll.Bcast {
-			copy(dst, src[rank])
+		fill(rank)
+		s.scripts[rank] = append(s.scripts[rank], func() {
+			e.Start(operation(e, c.dst[rank], c.src[rank]), s.groups[rank][group], c.programs[rank])
+		})
+		s.checks = append(s.checks, func() { check(rank) })
+	}
+}
+
+// plan records calls on every rank. Each use of what it returns adds a run, with new data,
+// to the scripts.
+func (s *simulation) plan(group int, calls ...*call) (again func()) {
+	plans := make([]Plan, len(s.engines))
+	for rank, e := range s.engines {
+		for _, c := range calls {
+			e.Record(&plans[rank], operation(e, c.dst[rank], c.src[rank]), c.programs[rank])
 		}
-		shape.Rank = rank
-		program := compile(s.t, algorithm, shape)
-		s.scripts[rank] = append(s.scripts[rank], func() { e.Start(operation(e, dst, src[rank]), s.groups[rank][group], program) })
-		s.expect(want, dst, fmt.Sprint(program.Text, " on rank ", rank))
+	}
+	var checks []func(rank int) // of the last run
+	s.checks = append(s.checks, func() {
+		for rank := range plans {
+			each(checks, rank)
+		}
+	})
+	return func() {
+		var fills []func(rank int)
+		before := checks
+		checks = nil
+		for _, c := range calls {
+			fill, check := s.inputs(c)
+			fills, checks = append(fills, fill), append(checks, check)
+		}
+		for rank, e := range s.engines {
+			s.scripts[rank] = append(s.scripts[rank], func() { s.awaited[rank] = &plans[rank] }, func() {
+				s.awaited[rank] = nil
+				each(before, rank)
+				each(fills, rank)
+				e.StartPlan(&plans[rank], s.groups[rank][group])
+			})
+		}
+	}
+}
+
+func each(steps []func(rank int), rank int) {
+	for _, step := range steps {
+		step(rank)
 	}
 }
 
@@ -191,7 +261,7 @@ func (s *simulation) run(done func() bool) error {
 		rank := s.random.IntN(len(s.engines))
 		e, starts := s.engines[rank], s.random.IntN(3) == 0
 		for range 1 << s.random.IntN(7) {
-			if starts && len(s.scripts[rank]) > 0 {
+			if plan := s.awaited[rank]; starts && len(s.scripts[rank]) > 0 && (plan == nil || !plan.Running()) {
 				s.scripts[rank][0]()
 				s.scripts[rank], stalled = s.scripts[rank][1:], 0
 			} else if s.turns++; e.Turn() {
@@ -232,7 +302,7 @@ func (s *simulation) finish() {
 		require.Len(s.t, e.handles.free, len(e.handles.transfers))
 		for i := range e.peers {
 			p := &e.peers[i]
-			require.Zero(s.t, p.posted.count+p.early.count+p.asks.count+p.waiting.count+p.awaited+p.placements)
+			require.Zero(s.t, p.posted.count+p.early.count+p.asks.count+p.waiting.count+p.uninvited.count+p.invitations.count+p.awaited+p.placements)
 		}
 	}
 	require.Zero(s.t, balance)

@@ -1,9 +1,6 @@
 package engine
 
-import (
-	"github.com/rondo-hpc/rondo/nbc/schedule"
-	"github.com/rondo-hpc/rondo/transport"
-)
+import "github.com/rondo-hpc/rondo/nbc/schedule"
 
 // key is what a message matches on, within one peer.
 type key struct {
@@ -29,7 +26,7 @@ const (
 	scaling
 )
 
-// transfer is an unfinished step, or a message or ask that came before its step.
+// transfer is an unfinished step, or a message, ask or invitation that came before its step.
 type transfer struct {
 	key
 	op   *Operation // nil if it came early
@@ -46,6 +43,8 @@ type transfer struct {
 	order     schedule.Order
 	state     state
 	asked     bool // exempt from credit
+	invited   bool // a receive that went first
+	step      position
 	handle    uint32
 	signature uint32
 
@@ -57,9 +56,7 @@ type extra struct {
 	right  place  // a reduction's right operand
 	held   []byte // an early message, or the start of a split element
 	offer  bool
-	lent   bool
-	remote uint32 // the peer's handle
-	token  transport.Token
+	notice // the peer's, once it has come
 	spare  *extra
 }
 
@@ -102,7 +99,7 @@ func (e *Engine) freeTransfer(t *transfer) {
 }
 
 func (e *Engine) recycle(t *transfer) {
-	t.local.buffer, t.done, t.state, t.asked = nil, 0, unannounced, false
+	t.local.buffer, t.done, t.state, t.asked, t.invited = nil, 0, unannounced, false, false
 	t.chain, e.spare = e.spare, t
 }
 
