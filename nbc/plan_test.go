@@ -155,3 +155,29 @@ func TestOtherGoroutinesGoOnDuringPrepare(t *testing.T) {
 		require.NoError(t, err)
 	})
 }
+
+func TestLongPlansAllocateNothing(t *testing.T) {
+	runs := thinned(200, 100)
+	for _, name := range []string{"shm", "tcp", "verbs-model"} {
+		succeed(t, 2, func(ctx context.Context, c *nbc.Comm) {
+			dst, src := make([]int64, 80_000), ramp(80_000, 0)
+			plan, err := nbc.Prepare(ctx, c, func(c *nbc.Comm) {
+				nbc.Ialltoall(c, dst, src)
+				nbc.Iallreduce(c, dst, dst, nbc.Max)
+			})
+			require.NoError(t, err)
+			run := func() {
+				if err := plan.Start().Wait(ctx); err != nil {
+					require.NoError(t, err)
+				}
+			}
+			for range either(c, runs, 2*runs+1) {
+				run()
+			}
+			if c.Rank() == 0 { // it counts every goroutine's allocations
+				require.Zero(t, testing.AllocsPerRun(runs, run), name)
+			}
+			require.NoError(t, nbc.Ibarrier(c).Wait(ctx))
+		}, nbc.WithTransport(name))
+	}
+}
