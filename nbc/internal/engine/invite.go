@@ -35,7 +35,6 @@ func (e *Engine) awaitInvitation(t *transfer) {
 	e.handles.add(t)
 	e.move(t, early.notice)
 	e.freeTransfer(early)
-	e.transmit(p)
 }
 
 func (e *Engine) onInvite(p *peer, h transport.Header, body []byte) {
