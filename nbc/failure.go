@@ -33,7 +33,8 @@ func (n *node) onFault() {
 
 // abort is fail for callers that do not hold the lock.
 func (n *node) abort(e *Error) {
-	n.enter()
+	n.acquireToAbort(e.Err)
+	n.attend()
 	n.fail(e)
 	n.leave()
 }

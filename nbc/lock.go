@@ -40,9 +40,12 @@ func (l *lock) take() bool {
 
 func (l *lock) release() { memory.Publish(&l.state, l.notices.Load()) }
 
-func (l *lock) acquire() {
-	const spins, yields = 50, 1000
+// acquireWatching waits for the lock. Once that has taken long, it calls stalled every
+// few milliseconds, which may panic.
+func (l *lock) acquireWatching(stalled func()) {
+	const spins, yields, sleepsPerLook = 50, 1000, 16
 	l.notices.Add(contender)
+	defer l.notices.Add(^uint32(contender - 1))
 	l.queue.Lock()
 	for tries := 0; !l.take(); tries++ {
 		switch {
@@ -53,10 +56,13 @@ func (l *lock) acquire() {
 		case tries < yields:
 			runtime.Gosched()
 			yieldCPU()
+		case tries%sleepsPerLook == 0:
+			l.queue.Unlock() // the holder itself may be further back, and needs its own look
+			stalled()
+			l.queue.Lock()
 		default:
 			time.Sleep(50 * time.Microsecond)
 		}
 	}
 	l.queue.Unlock()
-	l.notices.Add(^uint32(contender - 1))
 }

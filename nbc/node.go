@@ -112,6 +112,10 @@ func (n *node) enterAndAttend() {
 	if !n.tryAcquire() {
 		n.acquire()
 	}
+	n.attend()
+}
+
+func (n *node) attend() {
 	if n.notices.Load()&reminder != 0 {
 		n.notices.And(^uint32(reminder))
 		n.noteCaller()

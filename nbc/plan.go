@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"runtime"
 	"strconv"
 
 	"github.com/rondo-hpc/rondo/coll"
@@ -121,19 +120,7 @@ func runRecord(recorder *Comm, record func(*Comm)) {
 
 // insideRecord tells the goroutine that is recording from the rank's others, which
 // may go on using the library meanwhile.
-func insideRecord() bool {
-	var callers [128]uintptr
-	frames := runtime.CallersFrames(callers[:runtime.Callers(0, callers[:])])
-	for {
-		frame, more := frames.Next()
-		if frame.Function == runRecordName {
-			return true
-		}
-		if !more {
-			return false
-		}
-	}
-}
+func insideRecord() bool { return calledFrom(runRecordName) }
 
 var runRecordName = reflect.TypeFor[Plan]().PkgPath() + ".runRecord"
 

@@ -3,6 +3,8 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"reflect"
+	"runtime"
 
 	"github.com/rondo-hpc/rondo/internal/memory"
 	"github.com/rondo-hpc/rondo/nbc/schedule"
@@ -59,6 +61,17 @@ func (e *Engine) combineIncoming(t *transfer, offset int, incoming []byte) {
 	e.combine(t.op, t.data.bytes(offset, len(incoming)), a, b)
 }
 
+// OperatorCaller names the method that is on the stack of a goroutine that is running an
+// operator. Its receiver there is the engine.
+var OperatorCaller = reflect.TypeFor[Engine]().PkgPath() + ".(*Engine).combine"
+
+// EndOperator is called from inside e's operator, and does not return. The engine
+// fails with cause, even if the operator recovers.
+func (e *Engine) EndOperator(cause error) {
+	e.setFault(&Fault{Kind: Broken, Err: cause})
+	panic(cause)
+}
+
 // combine runs the operator, which may be the user's.
 func (e *Engine) combine(op *Operation, dst, a, b []byte) {
 	if e.Fault != nil {
@@ -72,9 +85,13 @@ func (e *Engine) combine(op *Operation, dst, a, b []byte) {
 	}()
 	op.program.Reducer.Combine(dst, a, b)
 	returned = true
+	runtime.KeepAlive(e) // for OperatorCaller: a traceback shows only arguments that are live
 }
 
 func (e *Engine) operatorFailed(op *Operation, value any) {
+	if e.Fault != nil { // from EndOperator, which does not know the operation
+		e.Fault.Op = op
+	}
 	if value == nil { // runtime.Goexit: no call on this goroutine will return
 		e.setFault(&Fault{Kind: Broken, Op: op, Err: errors.New("the operator ended its goroutine")})
 		if e.borrowed != nil {
