@@ -55,6 +55,8 @@ type cache struct {
 	recent [32]*compiled // saves hashing the whole key
 	all    map[call]*compiled
 	bytes  int
+
+	probation probation // its entries may be among the recent, but are not in all
 }
 
 func (c *cache) slot(dsts, srcs, root int, kind coll.Op) **compiled {
@@ -71,6 +73,11 @@ func (c *cache) find(k *call) *compiled {
 	}
 	*slot = c.all[*k]
 	return *slot
+}
+
+// admits reports whether a uniform call that is not cached deserves to be.
+func (c *cache) admits(k *call) bool {
+	return len(c.all) < unprovenEntries || c.probation.seenBefore(k)
 }
 
 // add evicts entries at random, which no pattern of calls defeats.

@@ -3,6 +3,7 @@ package nbc
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"math"
 	"strconv"
 	"strings"
@@ -52,15 +53,18 @@ func (c *Comm) shapeOf(k *call) *coll.Shape {
 
 // compile fills in p's program, reusing what it has. amount words the shared
 // counts, and countsHash covers any that it leaves out.
-func (c *Comm) compile(p *compiled, shape *coll.Shape, amount string, countsHash uint32, resultLen int) error {
+func (c *Comm) compile(p *compiled, shape *coll.Shape, amount []byte, countsHash uint32, resultLen int) error {
 	c.counters.CacheMisses++
 	if p.Description == nil {
 		if err := p.bind(c.contributors(p.kind)); err != nil {
 			return err
 		}
 	}
-	if p.Description == nil || amount != "" {
-		p.describe(amount, countsHash)
+	if p.Description == nil || amount != nil {
+		// A new Description each time, since the group's history keeps the old one.
+		text := p.appendCall(c.node.callText[:0], amount)
+		p.Description = &engine.Description{Name: callName(p.kind), Text: string(text), Signature: crc32.ChecksumIEEE(text) + countsHash}
+		c.node.callText = text
 	}
 	shape.Commutative = p.commutative
 	if p.schedule == nil {
@@ -110,23 +114,28 @@ func (r reduction) reducer(e *element) engine.Reducer {
 	return engine.Reducer{Combine: r.combine, Size: max(e.size, 1), Align: uintptr(e.typ.Align())}
 }
 
-// describe words what all ranks must agree on, as in "Ibcast(8 × int32, root 0)".
-func (p *compiled) describe(amount string, countsHash uint32) {
-	args := make([]string, 0, 4)
-	if p.kind != coll.Barrier && !hasViews(p.kind) {
-		args = append(args, amount+p.element.name)
+// appendCall words what all ranks must agree on, as in "Ibcast(8 × int32, root 0)". It is
+// on the path of calls whose counts keep changing, where fmt would take longer than the
+// collective.
+func (p *compiled) appendCall(text, amount []byte) []byte {
+	text = append(append(text, callName(p.kind)...), '(')
+	if p.kind == coll.Barrier || hasViews(p.kind) {
+		return append(text, ')')
 	}
+	if amount != nil {
+		text = append(append(text, amount...), " × "...)
+	}
+	text = append(text, p.element.name...)
 	if p.kind.Reduces() {
-		args = append(args, p.op.String())
+		text = append(append(text, ", "...), p.op.String()...)
 		if !p.commutative {
-			args = append(args, "in rank order")
+			text = append(text, ", in rank order"...)
 		}
 	}
 	if p.kind.Rooted() {
-		args = append(args, "root "+strconv.Itoa(p.root))
+		text = strconv.AppendInt(append(text, ", root "...), int64(p.root), 10)
 	}
-	p.Description = newDescription(callName(p.kind), args...)
-	p.Signature += countsHash
+	return append(text, ')')
 }
 
 func hasViews(kind coll.Op) bool { return kind == coll.Alltoallw || kind == coll.NeighborAlltoallw }
@@ -136,18 +145,26 @@ func newDescription(name string, args ...string) *engine.Description {
 	return &engine.Description{Name: name, Text: text, Signature: signatureOf(text)}
 }
 
-// describeList words the start of a list. It is on the path of calls whose counts keep
-// changing, where fmt would take longer than the collective.
-func describeList[T int | uint64](list []T) string {
+// describeList words the start of a list.
+func describeList[T int | uint64](list []T) string { return string(appendList(nil, list)) }
+
+// listRoom is enough for appendList, unless the items have more than ten digits.
+const listRoom = 200
+
+func appendList[T int | uint64](text []byte, list []T) []byte {
 	const shown = 16
-	text := make([]byte, 0, 128)
-	for _, item := range list[:min(len(list), shown)] {
-		text = strconv.AppendInt(append(text, ' '), int64(item), 10)
+	text = append(text, '[')
+	for i, item := range list[:min(len(list), shown)] {
+		if i > 0 {
+			text = append(text, ' ')
+		}
+		text = strconv.AppendInt(text, int64(item), 10)
 	}
 	if len(list) > shown {
-		text = append(text, " and "+strconv.Itoa(len(list)-shown)+" more"...)
+		text = strconv.AppendInt(append(text, " and "...), int64(len(list)-shown), 10)
+		text = append(text, " more"...)
 	}
-	return "[" + string(text[min(1, len(text)):]) + "]"
+	return append(text, ']')
 }
 
 // blocks returns how many blocks a call's dst and src hold on this rank.

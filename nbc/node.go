@@ -35,6 +35,7 @@ type node struct {
 	layout               layout // of the call being made
 	overlaps             overlapFinder
 	shape                coll.Shape
+	callText             []byte // room to word a call in
 	plans                map[*Plan]struct{}
 
 	linkGrace *time.Timer

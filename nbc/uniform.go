@@ -1,6 +1,7 @@
 package nbc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -40,7 +41,22 @@ func (c *Comm) findUniform(k call) (*compiled, error) {
 		c.counters.CacheHits++
 		return p, nil
 	}
-	return c.compileUniform(k)
+	if p := c.cache.probation.release(&k); p != nil {
+		c.counters.CacheHits++
+		c.cache.add(p)
+		return p, nil
+	}
+	if c.cache.admits(&k) {
+		p := &compiled{call: k}
+		if err := c.compileUniform(p); err != nil {
+			return nil, err
+		}
+		c.cache.add(p)
+		return p, nil
+	}
+	p := c.cache.probation.lend(&k)
+	*c.cache.slotOf(&k) = p
+	return p, c.compileUniform(p) // an error fails the job, so nothing finds p afterwards
 }
 
 // shift is how many bytes after dst src starts.
@@ -68,15 +84,16 @@ func (k *call) overlapError(shift int) error {
 	return fmt.Errorf("dst and src overlap, with src starting %d bytes after dst; to work in place, pass %s", shift, how)
 }
 
-func (c *Comm) compileUniform(k call) (*compiled, error) {
-	p := &compiled{call: k}
-	if err := c.checkCall(&k); err != nil {
-		return nil, err
+// compileUniform checks p's call and compiles it.
+func (c *Comm) compileUniform(p *compiled) error {
+	k := &p.call
+	if err := c.checkCall(k); err != nil {
+		return err
 	}
-	shape := c.shapeOf(&k)
+	shape := c.shapeOf(k)
 	size := int(k.typ.Size())
 	dsts, srcs := k.dsts/max(size, 1), k.srcs/max(size, 1)
-	dstBlocks, srcBlocks := c.blocks(&k)
+	dstBlocks, srcBlocks := c.blocks(k)
 	count := 0
 	if srcBlocks > 0 {
 		count = srcs / srcBlocks
@@ -85,28 +102,20 @@ func (c *Comm) compileUniform(k call) (*compiled, error) {
 	}
 	switch {
 	case srcs != count*srcBlocks:
-		return nil, fmt.Errorf("src has %d elements, which is not %d blocks of equal length", srcs, srcBlocks)
+		return fmt.Errorf("src has %d elements, which is not %d blocks of equal length", srcs, srcBlocks)
 	case dsts != count*dstBlocks && srcBlocks == 0:
-		return nil, fmt.Errorf("dst has %d elements, which is not %d blocks of equal length", dsts, dstBlocks)
+		return fmt.Errorf("dst has %d elements, which is not %d blocks of equal length", dsts, dstBlocks)
 	case dsts != count*dstBlocks:
-		return nil, fmt.Errorf("dst has %d elements, but with %d in src and %d ranks it needs %d", dsts, srcs, c.size, count*dstBlocks)
+		return fmt.Errorf("dst has %d elements, but with %d in src and %d ranks it needs %d", dsts, srcs, c.size, count*dstBlocks)
 	case k.inPlace && k.kind.Neighborhood():
-		return nil, errors.New("dst and src overlap, and neighbourhood collectives do not work in place")
+		return errors.New("dst and src overlap, and neighbourhood collectives do not work in place")
 	}
 
-	if dstBlocks > srcBlocks {
-		p.shift = c.rank * count * size
-	} else if dstBlocks < srcBlocks {
-		p.shift = -c.rank * count * size
-	}
+	p.shift = cmp.Compare(dstBlocks, srcBlocks) * c.rank * count * size
 	shape.Count = uint64(count)
-	amount := strconv.Itoa(count) + " × "
-	if k.kind.Neighborhood() {
-		amount = "" // a rank without edges cannot know it; lengths are compared edge by edge
+	var amount []byte
+	if !k.kind.Neighborhood() { // a rank without edges cannot know it; lengths are compared edge by edge
+		amount = strconv.AppendInt(make([]byte, 0, 20), int64(count), 10)
 	}
-	if err := c.compile(p, shape, amount, 0, k.dsts); err != nil {
-		return nil, err
-	}
-	c.cache.add(p)
-	return p, nil
+	return c.compile(p, shape, amount, 0, k.dsts)
 }

@@ -141,13 +141,13 @@ func (c *Comm) compileVarying(p *compiled) error {
 	written := int(sum(shape.RecvCounts)) * size
 	p.moved = int(sum(l.counts)) * size
 
-	var amount string
+	var amount []byte
 	var hash uint64
 	if p.kind == coll.ReduceScatterv {
 		shape.RecvCounts = l.shares
 	}
 	if p.kind == coll.ReduceScatterv || p.kind == coll.Allgatherv {
-		amount = describeList(shape.RecvCounts) + " × "
+		amount = appendList(make([]byte, 0, listRoom), shape.RecvCounts)
 		for _, count := range shape.RecvCounts {
 			hash = engine.Mix(hash, count)
 		}
