@@ -81,7 +81,7 @@ func Iexscan[T any](c *Comm, dst, src []T, op Op) Request {
 
 // IneighborAllgather sends src to every destination of c's topology, and puts what
 // its i-th source sends in block i of dst. The block of [NoRank] stays untouched.
-// See [Comm.Neighbors] for the order.
+// See [Comm.Neighbors] for the order. A rank with no destinations may pass a nil src.
 func IneighborAllgather[T any](c *Comm, dst, src []T) Request {
 	return uniform(c, coll.NeighborAllgather, dst, src, Op{}, 0)
 }

@@ -171,6 +171,11 @@ func factors(n, count, limit int) []int {
 	return nil
 }
 
+// sends reports whether any edge leads from this rank.
+func (t *topology) sends() bool {
+	return slices.ContainsFunc(t.dests, func(rank int) bool { return rank != NoRank })
+}
+
 // peerOf returns the rank at the other end of a block, counting dst's first.
 func (t *topology) peerOf(block int) int {
 	if block < len(t.sources) {

@@ -94,6 +94,9 @@ func (c *Comm) compileUniform(p *compiled) error {
 	size := int(k.typ.Size())
 	dsts, srcs := k.dsts/max(size, 1), k.srcs/max(size, 1)
 	dstBlocks, srcBlocks := c.blocks(k)
+	if k.kind == coll.NeighborAllgather && srcs == 0 && !c.topology.sends() {
+		srcBlocks = 0 // dst alone gives the count
+	}
 	count := 0
 	if srcBlocks > 0 {
 		count = srcs / srcBlocks
@@ -105,6 +108,8 @@ func (c *Comm) compileUniform(p *compiled) error {
 		return fmt.Errorf("src has %d elements, which is not %d blocks of equal length", srcs, srcBlocks)
 	case dsts != count*dstBlocks && srcBlocks == 0:
 		return fmt.Errorf("dst has %d elements, which is not %d blocks of equal length", dsts, dstBlocks)
+	case dsts != count*dstBlocks && k.kind.Neighborhood():
+		return fmt.Errorf("dst has %d elements, but with blocks of %d in src and %d sources it needs %d", dsts, count, dstBlocks, count*dstBlocks)
 	case dsts != count*dstBlocks:
 		return fmt.Errorf("dst has %d elements, but with %d in src and %d ranks it needs %d", dsts, srcs, c.size, count*dstBlocks)
 	case k.inPlace && k.kind.Neighborhood():
