@@ -120,6 +120,25 @@ func (c *Comm) Coords(rank int) []int {
 	return coords
 }
 
+// RankAt returns the rank at a position in c's grid, and is the inverse of
+// [Comm.Coords]. A coordinate wraps round in a periodic dimension, and gives [NoRank]
+// past the edge of any other. Unless c has a grid and there is a coordinate for each
+// dimension, the result is NoRank, and the job fails with [ErrArgument].
+func (c *Comm) RankAt(coords []int) int {
+	t := c.grid()
+	if t.dims == nil || len(coords) != len(t.dims) {
+		c.reject("RankAt", fmt.Errorf("%s is no position in a grid of %v", describeList(coords), t.dims))
+		return NoRank
+	}
+	rank := 0
+	for dim, coord := range coords {
+		if rank = t.step(rank, dim, coord); rank == NoRank {
+			break
+		}
+	}
+	return rank
+}
+
 // Shift returns the ranks that lie disp steps before and after this one along a
 // dimension of c's grid. Either is [NoRank] past an edge. If the grid has no such
 // dimension, both are, and the job fails with [ErrArgument].

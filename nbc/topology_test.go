@@ -2,6 +2,7 @@ package nbc_test
 
 import (
 	"context"
+	"math"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -52,4 +53,70 @@ func TestARankThatSendsNeedsASource(t *testing.T) {
 		require.NoError(t, err)
 		nbc.IneighborAllgather(loop, ramp(2, 0), nil)
 	}, nbc.ErrArgument, "dst has 2 elements, but with blocks of 0 in src")
+}
+
+func TestRankAtAgreesWithCoordsAndShift(t *testing.T) {
+	succeed(t, 12, func(ctx context.Context, c *nbc.Comm) {
+		grid, err := c.Cart(ctx, []int{2, 3, 2}, []bool{false, true, false})
+		require.NoError(t, err)
+		for dim := range 3 {
+			for disp := -7; disp <= 7; disp++ {
+				coords := grid.Coords(c.Rank())
+				coords[dim] += disp
+				_, want := grid.Shift(dim, disp)
+				require.Equal(t, want, grid.RankAt(coords), "%v", coords)
+			}
+		}
+		require.Equal(t, c.Rank(), grid.RankAt(grid.Coords(c.Rank())))
+		require.Equal(t, 11, grid.RankAt([]int{1, -1, 1}))
+		require.Equal(t, 2, grid.RankAt([]int{0, math.MinInt, 0}))
+		require.Equal(t, nbc.NoRank, grid.RankAt([]int{math.MaxInt, 0, 1}))
+	})
+}
+
+func TestRankAtNeedsACoordinateForEachDimension(t *testing.T) {
+	failEverywhere(t, 1, func(ctx context.Context, c *nbc.Comm) {
+		grid, err := c.Cart(ctx, []int{1, 1}, []bool{true, true})
+		require.NoError(t, err)
+		require.Equal(t, nbc.NoRank, grid.RankAt([]int{0}))
+	}, nbc.ErrArgument, "RankAt", "[0] is no position in a grid of [1 1]")
+	failEverywhere(t, 1, func(_ context.Context, c *nbc.Comm) {
+		require.Equal(t, nbc.NoRank, c.RankAt(nil))
+	}, nbc.ErrArgument, "RankAt")
+}
+
+func TestAPartOfAGrid(t *testing.T) {
+	dims, periodic := []int{2, 3, 2}, []bool{false, true, true}
+	require.NoError(t, nbc.Run(patient(t), 12, func(ctx context.Context, c *nbc.Comm) error {
+		grid, err := c.Cart(ctx, dims, periodic)
+		require.NoError(t, err)
+
+		part, err := grid.Split(ctx, grid.Coords(grid.Rank())[1], 0)
+		if err != nil {
+			return err
+		}
+		defer part.Close()
+		plane, err := part.Cart(ctx, []int{dims[0], dims[2]}, []bool{periodic[0], periodic[2]})
+
+		require.NoError(t, err)
+		at := grid.Coords(grid.Rank())
+		require.Equal(t, []int{at[0], at[2]}, plane.Coords(plane.Rank()))
+
+		line, err := grid.Split(ctx, grid.RankAt([]int{at[0], 0, at[2]}), 0)
+		require.NoError(t, err)
+		require.Equal(t, []int{at[1], dims[1]}, []int{line.Rank(), line.Size()})
+		return nil
+	}))
+}
+
+func TestLimitsThatMPIDoesNotHave(t *testing.T) {
+	failEverywhere(t, 3, func(ctx context.Context, c *nbc.Comm) {
+		_, err := c.Cart(ctx, []int{2}, []bool{false})
+		require.Error(t, err)
+	}, nbc.ErrArgument, "dims [2] do not make a grid of 3 ranks")
+	for _, stride := range []int{1, -2} {
+		failEverywhere(t, 1, func(_ context.Context, c *nbc.Comm) {
+			nbc.Ialltoallw(c, []nbc.View{nbc.Contiguous(ramp(4, 0))}, []nbc.View{nbc.Strided(ramp(8, 0), 2, 2, stride)})
+		}, nbc.ErrArgument, "a Strided view cannot have 2 blocks of 2 elements")
+	}
 }
