@@ -86,7 +86,7 @@ func (n *node) turnUntil(ctx context.Context, r Request, anyOf chan int) {
 			yieldCPU()
 		case n.contended():
 			n.stepAside(runtime.Gosched)
-		case n.sharesCPU && !moved && !(n.brief && spins < briefTurns && n.engine.AwaitsOnlyRunning()):
+		case n.sharesCPU && !moved && !n.answerIsDue(spins):
 			spins = 0
 			n.giveWay()
 		default:
@@ -100,6 +100,11 @@ func (n *node) turnUntil(ctx context.Context, r Request, anyOf chan int) {
 			return
 		}
 	}
+}
+
+// answerIsDue reports whether spinning on is likely to beat a context switch.
+func (n *node) answerIsDue(spins int) bool {
+	return n.brief && spins < briefTurns && n.engine.AwaitsOnlyRunning()
 }
 
 // giveWay lets a rank that shares this CPU run.
