@@ -66,35 +66,30 @@ func (p place) walk(skip int, packed []byte, unpack bool) {
 			size, count = min(b.Block-within, len(packed)), 1
 		}
 		if spread := b.Bytes[start+within:]; unpack {
-			copyBlocks(spread, packed, b.Stride, size, size, count)
+			memory.CopyBlocks(spread, packed, b.Stride, size, size, count)
 		} else {
-			copyBlocks(packed, spread, size, b.Stride, size, count)
+			memory.CopyBlocks(packed, spread, size, b.Stride, size, count)
 		}
 		packed, start, within = packed[size*count:], start+count*b.Stride, 0
 	}
 }
 
-// copyBlocks has loops of its own for the blocks that are one number, as in a column,
-// where calling copy would take most of the time.
-func copyBlocks(dst, src []byte, dstStride, srcStride, size, count int) {
-	switch size {
-	case 4:
-		for i := range count {
-			*(*[4]byte)(dst[i*dstStride:]) = [4]byte(src[i*srcStride:])
-		}
-	case 8:
-		for i := range count {
-			*(*[8]byte)(dst[i*dstStride:]) = [8]byte(src[i*srcStride:])
-		}
-	case 16:
-		for i := range count {
-			*(*[16]byte)(dst[i*dstStride:]) = [16]byte(src[i*srcStride:])
-		}
+// copyBetween copies n bytes from skip on.
+func (e *Engine) copyBetween(dst, src place, skip, n int, uncached bool) {
+	block := src.buffer.Block
+	switch {
+	case block != 0 && !dst.strided():
+		src.walk(skip, dst.bytes(skip, n), false)
+	case block != 0 && block == dst.buffer.Block && (dst.offset+skip)%block == 0 && (src.offset+skip)%block == 0 && n%block == 0:
+		memory.CopyBlocks(dst.fromBlock(skip), src.fromBlock(skip), dst.buffer.Stride, src.buffer.Stride, block, n/block)
 	default:
-		for i := range count {
-			copy(dst[i*dstStride:][:size], src[i*srcStride:])
-		}
+		dst.write(skip, e.read(src, skip, n), uncached)
 	}
+}
+
+// fromBlock returns the memory from the block that skip lies in.
+func (p place) fromBlock(skip int) []byte {
+	return p.buffer.Bytes[(p.offset+skip)/p.buffer.Block*p.buffer.Stride:]
 }
 
 func (e *Engine) bounceBuffer(n int) []byte {

@@ -55,11 +55,10 @@ func (e *Engine) doChore() {
 		e.pull(t, n)
 		return
 	case copying:
-		if t.local.strided() && !t.data.strided() {
-			t.local.walk(t.done, t.data.bytes(t.done, n), false)
-		} else {
-			t.data.write(t.done, e.read(t.local, t.done, n), program.Uncached)
+		if block := t.local.buffer.Block; 0 < block && block < n {
+			n -= n % block
 		}
+		e.copyBetween(t.data, t.local, t.done, n, program.Uncached)
 	case reducing:
 		e.combine(t.op, t.data.bytes(t.done, n), t.local.bytes(t.done, n), t.right.bytes(t.done, n))
 	default:
