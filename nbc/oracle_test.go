@@ -72,52 +72,31 @@ func everyOp() (ops []coll.Op) {
 	return ops
 }
 
-// checkTogether starts all the cases, and then ends them in an order that
-// differs between neighbouring ranks.
-func checkTogether(ctx context.Context, c *nbc.Comm, cases ...oracle.Case) error {
-	o := oracle.New(c)
-	calls := make([]*oracle.Call, len(cases))
-	for i, k := range cases {
-		var err error
-		if calls[i], err = o.Start(ctx, k); err != nil {
-			return err
-		}
-	}
-	if c.Rank()%2 == 1 {
-		slices.Reverse(calls)
-	}
-	for _, call := range calls {
-		if err := call.Wait(ctx); err != nil {
-			return err
-		}
-	}
-	return o.Close()
-}
-
-// A deck deals the same cases on all ranks. What a test does not set is random.
-type deck struct {
-	ranks int
-	dealt uint64
-}
-
-func (d *deck) deal(op coll.Op) oracle.Case {
-	d.dealt++
-	k := oracle.Draw(uint64(d.ranks)<<32|d.dealt, d.ranks, 0)
-	k.Op = op
-	return k
-}
-
 // commuting deals a case that every algorithm supports.
-func (d *deck) commuting(op coll.Op) oracle.Case {
-	k := d.deal(op)
+func commuting(d *oracle.Deck, op coll.Op) oracle.Case {
+	k := d.Deal(op)
 	k.Element %= oracle.MatrixProduct
 	return k
 }
 
+func TestOracleEveryOperation(t *testing.T) {
+	onEveryTransport(t, thinned(oracle.JobSizes, []int{2, 7}), oracle.EveryOperation)
+}
+
+func TestOracleEveryPlan(t *testing.T) {
+	for _, j := range thinned(oracle.PlanJobs, oracle.PlanJobs[:2]) {
+		t.Run(j.String(), func(t *testing.T) {
+			onEveryTransport(t, []int{j.Ranks}, func(ctx context.Context, c *nbc.Comm) error {
+				return oracle.EveryPlan(ctx, c, j.Bytes)
+			})
+		})
+	}
+}
+
 func TestOracleEveryAlgorithmAndRoot(t *testing.T) {
-	sizes := thinned([]int{1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 33}, []int{1, 3, 4})
+	sizes := thinned(oracle.JobSizes, []int{1, 3, 4})
 	onEveryTransport(t, sizes, func(ctx context.Context, c *nbc.Comm) error {
-		p, d := c.Size(), deck{ranks: c.Size()}
+		p, d := c.Size(), oracle.NewDeck(c.Size())
 		counts, modes := []int{0, 1, 2, p - 1, p + 1, 3*p + 2}, []oracle.Ranks{0, oracle.Everyone}
 		if p > 9 || testing.Short() {
 			const everyThird = 0x9249249249249249
@@ -126,28 +105,30 @@ func TestOracleEveryAlgorithmAndRoot(t *testing.T) {
 		return withEveryAlgorithm(ctx, c, everyOp(), func(c *nbc.Comm, op coll.Op) error {
 			var cases []oracle.Case
 			add := func(k oracle.Case, count int) {
-				k.Count, k.Planned = count, k.Planned && p <= 9 // a plan waits for all ranks, twice
+				if k.Count = count; p > 9 {
+					k.Starts = 0 // a plan waits for all ranks, again and again
+				}
 				cases = append(cases, k)
 			}
 			for i, count := range counts {
 				for _, inPlace := range modes {
-					k := d.commuting(op)
+					k := commuting(d, op)
 					k.InPlace = inPlace
 					add(k, count)
 				}
 				if op.Reduces() && i > 0 {
-					k := d.deal(op)
+					k := d.Deal(op)
 					k.Element = oracle.MatrixProduct
 					add(k, count)
 				}
 			}
 			for topology := oracle.Ring; op.Neighborhood() && topology < oracle.NumTopologies; topology++ {
-				k := d.deal(op)
+				k := d.Deal(op)
 				k.Topology = topology
 				add(k, 5)
 			}
 			for root := 0; op.Rooted() && root < p; root++ {
-				k := d.commuting(op)
+				k := commuting(d, op)
 				k.Root = root
 				add(k, counts[1+root%(len(counts)-1)])
 				if op.Reduces() {
@@ -155,7 +136,7 @@ func TestOracleEveryAlgorithmAndRoot(t *testing.T) {
 					add(k, 2)
 				}
 			}
-			return checkTogether(ctx, c, cases...)
+			return oracle.RunTogether(ctx, c, cases...)
 		})
 	})
 }
@@ -169,12 +150,12 @@ var protocolSwitches = []int{32, 1 << 10, 4 << 10, 8 << 10, 16 << 10, 32 << 10, 
 // or not, and in ordinary memory or from Make at either end.
 func TestOracleAroundEverySwitch(t *testing.T) {
 	onEveryTransport(t, []int{2}, func(ctx context.Context, c *nbc.Comm) error {
-		d, o := deck{ranks: c.Size()}, oracle.New(c)
+		d, o := oracle.NewDeck(c.Size()), oracle.New(c)
 		for _, limit := range thinned(protocolSwitches, []int{32, 1 << 10, 32 << 10}) {
 			for _, op := range []coll.Op{coll.Bcast, coll.Alltoall, coll.Alltoallw, coll.Reduce} {
 				for _, made := range []oracle.Ranks{0, 0b01, 0b10, 0b11} {
 					for _, beyond := range []int{-1, 0, 1} {
-						k := d.deal(op)
+						k := d.Deal(op)
 						k.Made, k.Count = made, limit/k.Element.Size()+beyond
 						if err := o.Run(ctx, k); err != nil {
 							return err
@@ -190,7 +171,7 @@ func TestOracleAroundEverySwitch(t *testing.T) {
 // TestOracleEveryAlgorithmOnLargeData reaches the segments and pipelines.
 func TestOracleEveryAlgorithmOnLargeData(t *testing.T) {
 	onEveryTransport(t, thinned([]int{2, 3, 5}, []int{3}), func(ctx context.Context, c *nbc.Comm) error {
-		d := deck{ranks: c.Size()}
+		d := oracle.NewDeck(c.Size())
 		return withEveryAlgorithm(ctx, c, everyOp(), func(c *nbc.Comm, op coll.Op) error {
 			large := 1<<20 + 1<<18
 			if !slices.Contains([]coll.Op{coll.Bcast, coll.Reduce, coll.Allreduce, coll.Scan, coll.Exscan}, op) {
@@ -198,14 +179,14 @@ func TestOracleEveryAlgorithmOnLargeData(t *testing.T) {
 			}
 			var cases []oracle.Case
 			for _, bytes := range thinned([]int{32000, 160000, large}, []int{40000}) {
-				k := d.commuting(op)
+				k := commuting(d, op)
 				if bytes == large {
 					k.Element = oracle.Int64Sum // the quickest to check
 				}
 				k.Count = bytes/k.Element.Size() + 1
 				cases = append(cases, k)
 			}
-			return checkTogether(ctx, c, cases...)
+			return oracle.RunTogether(ctx, c, cases...)
 		})
 	})
 }
@@ -219,7 +200,7 @@ func TestOracleUnevenBlocksAtEveryRoot(t *testing.T) {
 					cases = append(cases, oracle.Case{Op: op, Element: oracle.ByteSum, Count: count, Root: root, Seed: uint64(len(cases))})
 				}
 			}
-			return checkTogether(ctx, c, cases...)
+			return oracle.RunTogether(ctx, c, cases...)
 		})
 	})
 }
@@ -231,7 +212,7 @@ func TestOracleMixedAndOutstanding(t *testing.T) {
 		for i := range cases {
 			cases[i] = oracle.Draw(uint64(i+1000*c.Size()), c.Size(), thinned(1<<20, 1<<16)/c.Size()/c.Size())
 		}
-		return checkTogether(ctx, c, cases...)
+		return oracle.RunTogether(ctx, c, cases...)
 	})
 }
 

@@ -10,7 +10,6 @@ import (
 // checked is a buffer of any element type.
 type checked interface {
 	check() error
-	blank() (restore func())
 	free()
 }
 
@@ -39,12 +38,6 @@ func (b *buffer[T]) check() error {
 	}
 	return fmt.Errorf("%w: %s[%d] is %v, want %v; %d of its %d elements differ, up to index %d", ErrWrong,
 		b.name, first-b.margin, b.live[first], b.want[first], count, len(b.live)-2*b.margin, last-b.margin)
-}
-
-func (b *buffer[T]) blank() (restore func()) {
-	saved := slices.Clone(b.live)
-	clear(b.live)
-	return func() { copy(b.live, saved) }
 }
 
 func (b *buffer[T]) free() {

@@ -14,13 +14,14 @@ type Case struct {
 	Op      coll.Op
 	Element Element
 	// Count is the elements in a block, or in the vector of a broadcast,
-	// reduction or scan. The v and w forms have blocks of 0 to Count.
+	// reduction or scan. The v and w forms have blocks of Least to Count.
 	Count    int
+	Least    int // at most Count
 	Root     int
 	Topology Topology
 	InPlace  Ranks  // those that call in place
 	Made     Ranks  // those whose buffers come from nbc.Make
-	Planned  bool   // run through nbc.Prepare
+	Starts   int    // of a plan, each with new data; 0 for a call that is no plan
 	Seed     uint64 // decides the data, the alignment, uneven counts and strides
 }
 
@@ -46,7 +47,7 @@ func Draw(seed uint64, ranks, maxBytes int) Case {
 		Topology: Topology(rng.IntN(int(NumTopologies))),
 		InPlace:  some(),
 		Made:     some(),
-		Planned:  rng.IntN(8) == 0,
+		Starts:   [8]int{3}[rng.IntN(8)],
 		Seed:     seed,
 	}
 	most := maxBytes / k.Element.Size()

@@ -38,14 +38,15 @@ type algebra[T comparable] struct {
 }
 
 type element struct {
-	name  string
-	size  int
-	setUp func(*nbc.Comm, *Call) (starter, error)
+	name string
+	size int
+	// setUp fills the buffers for one start of a call. The first allocates them.
+	setUp func(c *nbc.Comm, call *Call, turn int) (starter, error)
 }
 
 func (a algebra[T]) named(name string) element {
-	return element{name, int(reflect.TypeFor[T]().Size()), func(c *nbc.Comm, call *Call) (starter, error) {
-		t := newTwin(a, c, call)
+	return element{name, int(reflect.TypeFor[T]().Size()), func(c *nbc.Comm, call *Call, turn int) (starter, error) {
+		t := newTwin(a, c, call, turn)
 		start := t.setUp()
 		return start, t.err
 	}}

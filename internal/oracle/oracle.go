@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/rondo-hpc/rondo/nbc"
 )
@@ -47,8 +48,31 @@ func (o *Oracle) Run(ctx context.Context, k Case) error {
 	return call.Wait(ctx)
 }
 
+// RunTogether starts all the cases, and then ends them in an order that differs
+// between neighbouring ranks.
+func RunTogether(ctx context.Context, c *nbc.Comm, cases ...Case) error {
+	o := New(c)
+	calls := make([]*Call, len(cases))
+	for i, k := range cases {
+		var err error
+		if calls[i], err = o.Start(ctx, k); err != nil {
+			return err
+		}
+	}
+	if c.Rank()%2 == 1 {
+		slices.Reverse(calls)
+	}
+	for _, call := range calls {
+		if err := call.Wait(ctx); err != nil {
+			return err
+		}
+	}
+	return o.Close()
+}
+
 // Start fills k's buffers and starts its collective. It waits for other ranks
-// only for a planned case, and for the first case on each topology.
+// only for the first case on each topology, and for a plan, of which it also
+// checks every start but the last.
 func (o *Oracle) Start(ctx context.Context, k Case) (*Call, error) {
 	call := &Call{Case: k, rank: o.comm.Rank(), size: o.comm.Size()}
 	if err := o.start(ctx, call); err != nil {
@@ -63,29 +87,23 @@ func (o *Oracle) start(ctx context.Context, call *Call) error {
 	if err != nil {
 		return err
 	}
-	start, err := elements[call.Case.Element].setUp(c, call)
+	start, err := elements[call.Case.Element].setUp(c, call, 0)
 	if err != nil {
 		return err
 	}
-	if !call.Case.Planned {
+	if call.Case.Starts == 0 {
 		call.Request = start(c)
 		return nil
 	}
 	if call.plan, err = nbc.Prepare(ctx, c, func(c *nbc.Comm) { start(c) }); err != nil {
 		return err
 	}
-	// A first run on zeros exposes a plan that keeps anything between runs.
-	var restores []func()
-	for _, b := range call.buffers {
-		restores = append(restores, b.blank())
-	}
-	if err := call.plan.Start().Wait(ctx); err != nil {
-		return err
-	}
-	for _, restore := range restores {
-		restore()
-	}
 	call.Request = call.plan.Start()
+	for call.turn+1 < call.Case.Starts {
+		if err := call.restart(ctx, c); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -107,6 +125,7 @@ type Call struct {
 	rank, size int
 	buffers    []checked
 	plan       *nbc.Plan
+	turn       int // how often the plan was started before
 }
 
 // Wait waits for the request, checks the buffers and frees them. Its error
@@ -116,16 +135,23 @@ func (c *Call) Wait(ctx context.Context) error {
 	if err := c.Request.Wait(ctx); err != nil {
 		return c.describe(err)
 	}
+	if err := c.check(); err != nil {
+		return c.describe(err)
+	}
+	return nil
+}
+
+func (c *Call) check() error {
 	for _, b := range c.buffers {
 		if err := b.check(); err != nil {
-			return c.describe(err)
+			return err
 		}
 	}
 	return nil
 }
 
 func (c *Call) describe(err error) error {
-	return fmt.Errorf("rank %d of %d, case %+v: %w", c.rank, c.size, c.Case, err)
+	return fmt.Errorf("rank %d of %d, start %d of case %+v: %w", c.rank, c.size, c.turn+1, c.Case, err)
 }
 
 func (c *Call) release() {

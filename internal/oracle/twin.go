@@ -18,13 +18,16 @@ type twin[T comparable] struct {
 	call       *Call
 	rank, size int
 	layout     *rand.Rand // for choices that other ranks need not know
+	dataSeed   uint64     // differs between a plan's starts, as the layout does not
+	used       int        // of the call's buffers
 	err        error      // from nbc.Make
 }
 
-func newTwin[T comparable](a algebra[T], c *nbc.Comm, call *Call) *twin[T] {
+func newTwin[T comparable](a algebra[T], c *nbc.Comm, call *Call, turn int) *twin[T] {
 	return &twin[T]{
 		algebra: a, Case: call.Case, comm: c, call: call, rank: c.Rank(), size: c.Size(),
-		layout: rand.New(rand.NewPCG(layoutStream.at(call.Case.Seed, c.Rank(), 0), 0)),
+		layout:   rand.New(rand.NewPCG(layoutStream.at(call.Case.Seed, c.Rank(), 0), 0)),
+		dataSeed: dataStream.at(call.Case.Seed, turn, 0),
 	}
 }
 
@@ -42,13 +45,13 @@ func (t *twin[T]) count(i, j int) int {
 		return t.Count
 	}
 	bits := countStream.at(t.Seed, i, j)
-	return []int{0, t.Count, int(bits >> 2 % uint64(t.Count+1))}[bits%3]
+	return []int{t.Least, t.Count, t.Least + int(bits>>2%uint64(t.Count-t.Least+1))}[bits%3]
 }
 
 // data returns n elements of the input that a rank has in one of its blocks.
 func (t *twin[T]) data(rank, block, n int) []T {
 	values := make([]T, n)
-	t.fill(values, dataStream.at(t.Seed, rank, block))
+	t.fill(values, dataStream.at(t.dataSeed, rank, block))
 	return values
 }
 
@@ -62,7 +65,7 @@ func (t *twin[T]) fill(values []T, seed uint64) {
 func (t *twin[T]) reduced(ranks, block, n int) []T {
 	result, next := t.data(0, block, n), make([]T, n)
 	for rank := 1; rank < ranks; rank++ {
-		t.fill(next, dataStream.at(t.Seed, rank, block))
+		t.fill(next, dataStream.at(t.dataSeed, rank, block))
 		for i := range result {
 			result[i] = t.combine(result[i], next[i])
 		}
@@ -95,7 +98,7 @@ func (t *twin[T]) argument(name string, n int, count func(block int) int) argume
 	if total == 0 && t.layout.IntN(2) == 0 {
 		return argument[T]{blocks: blocks}
 	}
-	b := t.allocate(name, total)
+	b := t.nextBuffer(name, total)
 	at := b.margin
 	for i, block := range order(blocks) {
 		end := at + block.extent()
@@ -116,21 +119,31 @@ func (t *twin[T]) shape(count int) shape {
 	return shape{count, run, run + 1 + t.layout.IntN(2)}
 }
 
-func (t *twin[T]) allocate(name string, n int) *buffer[T] {
-	b := &buffer[T]{name: name, margin: 1 + t.layout.IntN(16)}
-	b.want = make([]T, n+2*b.margin)
+// nextBuffer returns n elements of fresh noise between guards. A plan's later
+// starts get the memory of its first.
+func (t *twin[T]) nextBuffer(name string, n int) *buffer[T] {
+	margin := 1 + t.layout.IntN(16)
+	if t.used == len(t.call.buffers) {
+		t.call.buffers = append(t.call.buffers, t.allocate(name, n, margin))
+	}
+	b := t.call.buffers[t.used].(*buffer[T])
+	t.used++
 	const period = 251 // noise may repeat, which is quicker
-	t.fill(b.want[:min(period, len(b.want))], t.layout.Uint64())
+	t.fill(b.want[:min(period, len(b.want))], t.layout.Uint64()^t.dataSeed)
 	for filled := period; filled < len(b.want); filled *= 2 {
 		copy(b.want[filled:], b.want[:filled])
 	}
+	b.live = append(b.live[:0], b.want...)
+	return b
+}
+
+func (t *twin[T]) allocate(name string, n, margin int) *buffer[T] {
+	b := &buffer[T]{name: name, margin: margin, want: make([]T, n+2*margin)}
 	if t.Made.has(t.rank) {
 		var err error
 		b.live, err = nbc.Make[T](t.comm, len(b.want))
 		b.made, t.err = err == nil, cmp.Or(t.err, err)
 	}
-	b.live = append(b.live[:0], b.want...)
-	t.call.buffers = append(t.call.buffers, b)
 	return b
 }
 
