@@ -18,6 +18,8 @@ type play string
 
 const (
 	randomCases play = "random cases"
+	everyOp     play = "every operation"
+	everyPlan   play = "every plan"
 	barrier     play = "barrier"
 	alltoall    play = "alltoall"
 	shuffle     play = "shuffle"
@@ -31,6 +33,8 @@ const (
 
 var plays = map[play]func(context.Context, *actor) error{
 	randomCases: playRandomCases,
+	everyOp:     playEveryOperation,
+	everyPlan:   playEveryPlan,
 	barrier:     playBarrier,
 	alltoall:    playAlltoall,
 	shuffle:     playShuffle,
@@ -62,6 +66,15 @@ func playRandomCases(ctx context.Context, a *actor) error {
 		err = errors.Join(err, call.Wait(ctx))
 	}
 	return cmp.Or(err, o.Close())
+}
+
+func playEveryOperation(ctx context.Context, a *actor) error {
+	return oracle.EveryOperation(ctx, a.comm)
+}
+
+// playEveryPlan checks plans whose blocks are longer than Bytes.
+func playEveryPlan(ctx context.Context, a *actor) error {
+	return oracle.EveryPlan(ctx, a.comm, a.Bytes)
 }
 
 func playBarrier(ctx context.Context, a *actor) error { return nbc.Ibarrier(a.comm).Wait(ctx) }
