@@ -56,7 +56,7 @@ type report struct {
 	Ended   time.Time
 
 	Sent map[string]uint64
-	PSS  int      // bytes
+	PSS  int64    // bytes, with shared pages divided among the processes that map them
 	Left []string // descriptors and shared mappings that outlived Close
 }
 
@@ -146,15 +146,14 @@ func resources() []string {
 	return held
 }
 
-// proportionalSetSize returns the process's memory, with shared pages divided
-// among the processes that map them.
-func proportionalSetSize() (int, error) {
-	text, err := os.ReadFile("/proc/self/smaps_rollup")
+// procBytes reads a field that a file of /proc gives in KiB.
+func procBytes(path, field string) (int64, error) {
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return 0, err
 	}
-	_, line, _ := strings.Cut(string(text), "\nPss:")
-	var kib int
+	_, line, _ := strings.Cut(string(text), "\n"+field+":")
+	var kib int64
 	_, err = fmt.Sscan(line, &kib)
 	return kib << 10, err
 }

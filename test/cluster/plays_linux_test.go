@@ -29,6 +29,9 @@ const (
 	firstInPart play = "first call in a subgroup"
 	deniedReads play = "denied reads"
 	makeAndFree play = "make and free"
+
+	hugeBcast     play = "huge broadcast"
+	hugeBcastMade play = "huge broadcast from Make"
 )
 
 var plays = map[play]func(context.Context, *actor) error{
@@ -44,6 +47,9 @@ var plays = map[play]func(context.Context, *actor) error{
 	firstInPart: playFirstCall,
 	deniedReads: playDeniedReads,
 	makeAndFree: playMakeAndFree,
+
+	hugeBcast:     playHugeBcast,
+	hugeBcastMade: playHugeBcast,
 }
 
 // playRandomCases checks Cases collectives with blocks of up to Bytes, three at
@@ -87,7 +93,7 @@ func (a *actor) checkAlltoall(ctx context.Context) error {
 // while all ranks are still alive.
 func playAlltoall(ctx context.Context, a *actor) (err error) {
 	if err = errors.Join(a.checkAlltoall(ctx), playBarrier(ctx, a)); err == nil {
-		a.PSS, err = proportionalSetSize()
+		a.PSS, err = procBytes("/proc/self/smaps_rollup", "Pss")
 	}
 	return err
 }

@@ -69,7 +69,7 @@ func BenchmarkGrowth(b *testing.B) {
 		args := rondoRun(b, size)
 		for _, transport := range processTransports {
 			b.Run(fmt.Sprint(transport, "/", size), func(b *testing.B) {
-				total := 0
+				var total int64
 				for b.Loop() {
 					for _, r := range launch(b, script{Play: alltoall, Bytes: 1 << 10}, transport, args...) {
 						total += r.PSS
