@@ -28,6 +28,14 @@ type script struct {
 	Seed  uint64
 	Cases int
 	Bytes int
+	// Encores are further jobs, none larger than the one before, in which the same processes repeat the play.
+	// The play must need no orders.
+	Encores []encore
+}
+
+type encore struct {
+	Size      int
+	Transport string
 }
 
 // order is a line that the test writes to a running rank.
@@ -45,7 +53,7 @@ var errOrdered = errors.New("the test said so")
 // underWay is the line that a rank prints when it is worth disturbing.
 const underWay = "under way"
 
-// report is the last line that a rank prints.
+// report is the last line that a rank prints in a job.
 type report struct {
 	Rank    int
 	Err     string
@@ -84,15 +92,37 @@ func TestMain(m *testing.M) {
 	if text == "" {
 		os.Exit(m.Run())
 	}
-	a := &actor{proceed: make(chan struct{}), announce: func() { fmt.Println(underWay) }}
-	if err := json.Unmarshal([]byte(text), &a.script); err != nil {
+	var s script
+	if err := json.Unmarshal([]byte(text), &s); err != nil {
 		panic(err)
 	}
-	a.Rank, _ = strconv.Atoi(os.Getenv("RONDO_RANK"))
+	rank, _ := strconv.Atoi(os.Getenv("RONDO_RANK"))
+	address := os.Getenv("RONDO_ADDR")
+	succeeded := perform(s, rank)
+	for i, e := range s.Encores {
+		if !succeeded || rank >= e.Size {
+			return
+		}
+		if err := errors.Join(
+			os.Setenv("RONDO_ADDR", fmt.Sprint(address, "-", i)),
+			os.Setenv("RONDO_SIZE", strconv.Itoa(e.Size)),
+			os.Setenv("RONDO_TRANSPORT", e.Transport),
+		); err != nil {
+			panic(err)
+		}
+		succeeded = perform(s, rank)
+	}
+}
+
+// perform takes part in the job that the environment describes, and prints its report.
+func perform(s script, rank int) (succeeded bool) {
+	a := &actor{script: s, proceed: make(chan struct{}), announce: func() { fmt.Println(underWay) }}
+	a.Rank = rank
 	a.act()
 	if err := json.NewEncoder(os.Stdout).Encode(a.report); err != nil {
 		panic(err)
 	}
+	return a.Err == ""
 }
 
 func (a *actor) act() {

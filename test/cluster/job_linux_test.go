@@ -24,6 +24,9 @@ import (
 // hang is how long a job may last before the test takes it to hang.
 const hang = 2 * time.Minute
 
+// emulator is the command that runs this binary, if the host's CPU cannot.
+var emulator = strings.Fields(os.Getenv("RONDO_TEST_EMULATOR"))
+
 var processTransports = []string{"shm", "tcp"}
 
 // setup describes a job. The test is its launcher, so that nothing but the
@@ -60,7 +63,11 @@ func needProcesses(t testing.TB) {
 // print its goroutines.
 func command(t testing.TB, s script, transport string, args ...string) *exec.Cmd {
 	needProcesses(t)
-	ctx, cancel := context.WithTimeout(context.Background(), hang)
+	limit := hang
+	if len(emulator) > 0 {
+		limit *= 4
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGQUIT) }
 	cmd.WaitDelay = 5 * time.Second
@@ -95,7 +102,7 @@ func start(t testing.TB, s setup) *job {
 		if s.prefix != nil {
 			prefix = s.prefix(rank)
 		}
-		p := &process{Cmd: command(t, s.script, s.transport, append(prefix, self(t))...)}
+		p := &process{Cmd: command(t, s.script, s.transport, slices.Concat(prefix, emulator, []string{self(t)})...)}
 		p.Env = slices.Concat(p.Env, shared, []string{fmt.Sprint("RONDO_RANK=", rank)})
 		p.Dir, p.Stderr = j.tmp, &p.stderr
 		stdout, err := p.StdoutPipe()
@@ -112,13 +119,19 @@ func start(t testing.TB, s setup) *job {
 // startUnderWay returns once every rank is worth disturbing.
 func startUnderWay(t testing.TB, s setup) *job {
 	j := start(t, s)
-	for rank, p := range j.ranks {
-		if !p.lines.Scan() {
-			require.FailNow(t, "no start", "rank %d: %v\n%s", rank, p.Wait(), &p.stderr)
-		}
-		require.Equal(t, underWay, p.lines.Text(), "rank %d", rank)
+	for rank := range j.ranks {
+		require.Equal(t, underWay, j.line(rank), "rank %d", rank)
 	}
 	return j
+}
+
+// line waits for the next line that a rank prints.
+func (j *job) line(rank int) string {
+	p := j.ranks[rank]
+	if !p.lines.Scan() {
+		require.FailNow(j.t, "ended early", "rank %d: %v\n%s", rank, p.Wait(), &p.stderr)
+	}
+	return p.lines.Text()
 }
 
 // tell ignores a rank that has already ended, whose report says why.
