@@ -10,12 +10,18 @@ import (
 
 const module = "github.com/rondo-hpc/rondo"
 
+// everyOperation names a test in each of everyOperationIn: with goroutines as ranks, and with processes.
+const everyOperation = "TestOracleEveryOperation"
+
+var everyOperationIn = []string{"/nbc", "/test/cluster"}
+
 type cpu struct {
 	arch, emulator string
 	gccgo          string   // the compiler, where Go's own has no port
 	libc           string   // where the emulator finds one, as purego makes binaries dynamic
 	traps          bool     // on an 8-byte load at a multiple of 4
 	packages       []string // within the module
+	everyJobSize   bool     // also runs every operation on all the jobs that -short leaves out
 }
 
 func (c cpu) installed() error {
@@ -42,8 +48,16 @@ func (c cpu) check(dir string) error {
 	if c.gccgo != "" {
 		return c.testWithGccgo(dir, module+c.packages[0])
 	}
-	args := []string{"-short", "-exec", c.emulator}
-	for _, pattern := range c.packages {
+	if err := c.test(c.packages, "-short"); err != nil || !c.everyJobSize {
+		return err
+	}
+	fmt.Println("--  \tevery operation, at every job size")
+	return c.test(everyOperationIn, "-p=1", "-run=^"+everyOperation+"$")
+}
+
+func (c cpu) test(packages []string, flags ...string) error {
+	args := append([]string{"-exec", c.emulator}, flags...)
+	for _, pattern := range packages {
 		args = append(args, module+pattern)
 	}
 	return c.goTool("test", args...)
@@ -70,6 +84,7 @@ func (c cpu) goCommand(verb string, args ...string) *exec.Cmd {
 	}
 	cmd := exec.Command("go", append([]string{verb}, args...)...)
 	cmd.Env = append(os.Environ(), "GOOS=linux", "GOARCH="+c.arch, "CGO_ENABLED=0", "GCCGO="+c.gccgo)
+	cmd.Env = append(cmd.Env, "RONDO_TEST_EMULATOR="+c.emulator) // for tests that start their own binary
 	if c.libc != "" {
 		cmd.Env = append(cmd.Env, "QEMU_LD_PREFIX="+c.libc)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os/exec"
 	"runtime"
 	"testing"
 
@@ -8,6 +9,18 @@ import (
 
 	"github.com/rondo-hpc/rondo/internal/testenv"
 )
+
+// Go's test command passes when its pattern matches nothing, so a rename would go unseen.
+func TestEveryOperationNamesTests(t *testing.T) {
+	if testing.Short() || runtime.GOOS != "linux" {
+		t.Skip("builds Linux tests")
+	}
+	for _, pattern := range everyOperationIn {
+		out, err := exec.Command("go", "test", "-list", everyOperation, module+pattern).CombinedOutput()
+		require.NoError(t, err, "%s", out)
+		require.Contains(t, string(out), everyOperation+"\n", pattern)
+	}
+}
 
 func TestCanaryTellsStrictCPUsFromLaxOnes(t *testing.T) {
 	if testing.Short() || runtime.GOOS != "linux" {

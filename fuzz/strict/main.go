@@ -14,7 +14,7 @@ import (
 )
 
 var cpus = []cpu{
-	{arch: "mips64", emulator: "qemu-mips64", traps: true, packages: []string{"/..."}},
+	{arch: "mips64", emulator: "qemu-mips64", traps: true, packages: []string{"/..."}, everyJobSize: true},
 	{arch: "sparc64", emulator: "qemu-sparc64", traps: true, gccgo: "sparc64-linux-gnu-gccgo", packages: []string{"/nbc/schedule"}},
 	{arch: "mips", emulator: "qemu-mips", packages: []string{"/nbc/...", "/fuzz"}},
 	{arch: "arm64", emulator: "qemu-aarch64", libc: "/usr/aarch64-linux-gnu", packages: []string{"/..."}},
