@@ -80,7 +80,7 @@ func commuting(d *oracle.Deck, op coll.Op) oracle.Case {
 }
 
 func TestOracleEveryOperation(t *testing.T) {
-	onEveryTransport(t, thinned(oracle.JobSizes, []int{2, 7}), oracle.EveryOperation)
+	onEveryTransport(t, thinned(oracle.JobSizes, []int{7}), oracle.EveryOperation)
 }
 
 func TestOracleEveryPlan(t *testing.T) {
