@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/rondo-hpc/rondo/coll"
@@ -51,8 +52,17 @@ var PlanJobs = []PlanJob{
 // longer than the given bytes.
 func EveryPlan(ctx context.Context, c *nbc.Comm, bytes int) error {
 	const everyOther = 0x5555555555555555
-	d, o := NewDeck(c.Size()), New(c)
+	// Left to itself, a long scan goes in pieces that are below tcp's eager limit.
+	unsplit, err := c.UseAlgorithm(ctx, "scan=doubling")
+	if err != nil {
+		return err
+	}
+	d, usual := NewDeck(c.Size()), New(c)
 	for op := range coll.NumOps {
+		o := usual
+		if op == coll.Scan {
+			o = New(unsplit)
+		}
 		for _, made := range []Ranks{0, everyOther, Everyone} {
 			k := d.Deal(op)
 			if bytes > 1<<10 {
@@ -68,5 +78,5 @@ func EveryPlan(ctx context.Context, c *nbc.Comm, bytes int) error {
 			}
 		}
 	}
-	return o.Close()
+	return errors.Join(usual.Close(), unsplit.Close())
 }
