@@ -81,6 +81,7 @@ func (e *Engine) charge(p *peer, cost int) {
 // chargeWhole is charge for a message that isWhole. It returns the cost.
 func (p *peer) chargeWhole(length int) int {
 	p.allowed -= messageCost + length
+	p.flowing = true
 	return messageCost + length
 }
 

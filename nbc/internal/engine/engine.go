@@ -126,9 +126,7 @@ func (e *Engine) Turn() bool {
 		moved = moved || polled
 	}
 	if e.calls++; e.calls%sweepEvery == 0 {
-		for i := range e.peers {
-			moved = e.receive(&e.peers[i], true) || moved
-		}
+		moved = e.sweep() || moved
 	}
 	for i := 0; i < len(e.engaged); {
 		p := e.engaged[i]
@@ -158,8 +156,28 @@ func (e *Engine) Turn() bool {
 	return moved
 }
 
+// sweep reads the links that nothing awaits, but for those that the program is itself
+// working through.
+func (e *Engine) sweep() (moved bool) {
+	for i := range e.peers {
+		if p := &e.peers[i]; p.flowing {
+			p.flowing = false
+		} else {
+			moved = e.receive(p, true) || moved
+		}
+	}
+	return moved
+}
+
 // Sweep is a Turn that also reads every link that nothing awaits.
 func (e *Engine) Sweep() bool {
+	for i := range e.peers {
+		e.peers[i].flowing = false
+	}
+	return e.sweepingTurn()
+}
+
+func (e *Engine) sweepingTurn() bool {
 	e.calls = sweepEvery - 1
 	return e.Turn()
 }

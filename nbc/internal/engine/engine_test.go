@@ -145,3 +145,16 @@ func TestStopLeavesBuffersAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestSweepsLeaveALinkThatIsBeingReceivedFrom(t *testing.T) {
+	frame := spell(messageHeader(eagerFrame, key{messageSeq, 0}, 0, 1), []byte{7})
+	link := &scriptedLink{slices.Repeat(frame, 3*sweepEvery+5)}
+	e, groups := newEngine(0, []Route{{}, {Link: link}})
+	for range 3 * sweepEvery {
+		require.True(t, e.ReceiveInline(groups[0], messageProgram().Description, make([]byte, 1), 1, 0))
+	}
+	for range 2 * sweepEvery {
+		e.Turn()
+	}
+	require.Equal(t, 5, e.peers[1].early.count, "once the program stops, the rest is read")
+}

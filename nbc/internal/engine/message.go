@@ -24,16 +24,34 @@ func (e *Engine) SendInline(g *Group, d *Description, src []byte, to int, tag ui
 	return true
 }
 
-// lag is how many receives wait before ReceiveInline looks for their messages. Reading
-// right behind a sender would take each cache line from it as it writes.
-const lag = 24
+// lag is how many receives pile up before ReceiveInline looks for their messages. Reading
+// right behind a sender would take each cache line from it as it writes, and the further
+// apart the CPUs are, the longer the lag has to be. It is kept in eighths above its least.
+type lag uint8
+
+const leastLag, mostLag = 12, 36
+
+func (l lag) receives() int { return leastLag + int(l/8) }
+
+// after returns the lag that follows a look: much longer if that came too soon, and
+// otherwise a little shorter.
+func (l lag) after(tooSoon bool) lag {
+	if tooSoon {
+		return lag(min(int(l)+64, 8*(mostLag-leastLag)))
+	}
+	return max(l, 1) - 1
+}
 
 // ReceiveInline receives into dst, if the message is the next frame on its link. No
 // operation is needed then.
 func (e *Engine) ReceiveInline(g *Group, d *Description, dst []byte, from int, tag uint32) bool {
 	p, k := g.members[from].peer, key{messageSeq, pair(g.id, tag)}
 	if p.posted.count > 0 {
-		if p.posted.count%lag != 0 || !e.receive(p, false) {
+		if p.posted.count%p.lag.receives() != 0 {
+			return false
+		}
+		moved := e.receive(p, false)
+		if p.lag = p.lag.after(p.posted.count > 0); !moved {
 			return false
 		}
 		e.started()

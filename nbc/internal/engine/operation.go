@@ -161,7 +161,7 @@ func (e *Engine) started() {
 	}
 	e.flush()
 	if e.calls++; e.calls%sweepEvery == 0 {
-		e.Sweep()
+		e.sweepingTurn()
 	}
 }
 

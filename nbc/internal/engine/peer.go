@@ -12,6 +12,7 @@ type peer struct {
 	limits   transport.Limits
 	oneFrame int // the longest message that is a single frame
 	engaged  bool
+	flowing  bool // a message from it has met its receive since the last sweep
 	used     bool // a message has gone to it
 	awaited  int  // transfers and syncs that a frame from it will advance
 
@@ -34,7 +35,8 @@ type peer struct {
 	early   table
 	filling *transfer // the eager message that more frames belong to
 	allowed int       // the credit that the peer has, once it hears of all grants
-	owed    int       // credit that we could grant
+	lag     lag
+	owed    int // credit that we could grant
 
 	placer     transport.Placer
 	lender     transport.Lender
