@@ -110,7 +110,7 @@ func (n *node) answerIsDue(spins int) bool {
 // giveWay lets a rank that shares this CPU run.
 func (n *node) giveWay() {
 	switch n.yields++; {
-	case !n.inProcess && n.turnTaker != nil:
+	case n.turnTaker != nil:
 		n.turnTaker.GiveWay(yieldCPU)
 	case !n.inProcess:
 		yieldCPU()

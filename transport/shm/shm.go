@@ -67,6 +67,20 @@ type status struct {
 	ownSeat  seat
 }
 
+// seat says whose turn it is on a CPU. Ranks that are bound to the same one share a
+// seat, and any other rank has its own.
+//
+// A switch takes longer than several messages, so whoever leaves names the rank that
+// followed it last time. Peers can then wait for that one while it is still on its way.
+type seat struct {
+	// turn holds the rank that left last, above the one that came or is expected. Here
+	// ranks count from one, and zero is nobody.
+	turn uint32
+	// successor belongs to the rank whose board this is, whichever seat it uses.
+	successor uint32
+	_         [2*memory.CacheLine - 8]byte
+}
+
 func (e *endpoint) init(h host, self, ranks int, g geometry, boards []byte, wake func()) {
 	*e = endpoint{host: h, self: self, geometry: g, boards: boardsIn(boards, ranks), links: make([]*link, ranks)}
 	e.lookAgain = time.AfterFunc(math.MaxInt64, wake)

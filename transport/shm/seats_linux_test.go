@@ -9,18 +9,18 @@ import (
 )
 
 // seated returns the endpoints of ranks that are bound to those CPUs.
-func seated(cpus ...int32) []endpoint {
-	boards, ends := memory.Aligned(boardsSize(len(cpus))), make([]endpoint, len(cpus))
+func seated(cpus ...int32) []processes {
+	boards, ends := memory.Aligned(boardsSize(len(cpus))), make([]processes, len(cpus))
 	for rank := range ends {
-		ends[rank] = endpoint{self: rank, boards: boardsIn(boards, len(cpus))}
+		ends[rank].endpoint = endpoint{self: rank, boards: boardsIn(boards, len(cpus))}
 		ends[rank].seatAll(cpus)
 	}
 	return ends
 }
 
-func runningAsSeenBy(e *endpoint) (ranks []int) {
+func runningAsSeenBy(e *processes) (ranks []int) {
 	for peer := range e.boards {
-		if l := (link{endpoint: e, peer: peer}); l.Running() {
+		if l := (processLink{link: link{endpoint: &e.endpoint, peer: peer}}); l.Running() {
 			ranks = append(ranks, peer)
 		}
 	}
@@ -69,7 +69,7 @@ func TestAnUnboundRankShowsOnlyItself(t *testing.T) {
 func TestRivalsAreBoundToOneCPU(t *testing.T) {
 	ends := seated(3, 5, 3, -1, -1)
 	for _, pair := range [][2]int{{0, 1}, {0, 2}, {2, 0}, {0, 3}, {3, 4}} {
-		l := link{endpoint: &ends[pair[0]], peer: pair[1]}
+		l := processLink{link: link{endpoint: &ends[pair[0]].endpoint, peer: pair[1]}}
 		require.Equal(t, pair[0]+pair[1] == 2, l.Rival(), pair)
 	}
 }
