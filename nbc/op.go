@@ -66,11 +66,10 @@ type Loc[T any] struct {
 // and make no call on a communicator. It may run on any goroutine, and on
 // several at once. A panic in f fails the job with that cause.
 //
-// f's rank can do nothing else while f runs. So a call from f that needs the rank,
-// such as starting an operation, waiting for one or [Free], does not return: it
-// panics, and the job fails with [ErrAborted] even if f recovers. For [Comm.Abort]
-// the cause is the one that f gave. f must not wait for another goroutine to make
-// such a call either, which hangs.
+// f's rank can do nothing else while f runs. So a call from f that has to wait for a
+// rank, such as starting an operation, panics instead, which fails the job with
+// [ErrAborted]. For [Comm.Abort] the cause is the one that f gave. f must not wait
+// for another goroutine to make such a call either, which hangs.
 //
 // Ranks compare operators by name. Make each one once and keep it: cached
 // schedules are found by the Op.

@@ -6,13 +6,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/rondo-hpc/rondo/nbc"
 )
 
-const ownRank = "the operator called the library on its own rank"
+const reentered = "the operator called the library"
 
 // reduceCalling is an Iallreduce of n elements whose operator calls f.
 func reduceCalling(ctx context.Context, c *nbc.Comm, n int, f func()) error {
@@ -28,22 +27,20 @@ const stall = 100 * time.Millisecond
 
 func TestAnOperatorThatCallsItsOwnRankFailsTheJob(t *testing.T) {
 	for name, call := range map[string]func(context.Context, *nbc.Comm, nbc.Request){
-		"Ibarrier": func(_ context.Context, c *nbc.Comm, _ nbc.Request) { nbc.Ibarrier(c) },
-		"Wait":     func(ctx context.Context, _ *nbc.Comm, r nbc.Request) { _ = r.Wait(ctx) },
-		"Close":    func(_ context.Context, c *nbc.Comm, _ nbc.Request) { _ = c.Close() },
-		"Make":     func(_ context.Context, c *nbc.Comm, _ nbc.Request) { _, _ = nbc.Make[int](c, 1) },
-		"recovering": func(_ context.Context, c *nbc.Comm, _ nbc.Request) {
-			defer func() { _ = recover() }()
-			c.Counters()
-		},
+		"Ibarrier":       func(_ context.Context, c *nbc.Comm, _ nbc.Request) { nbc.Ibarrier(c) },
+		"Wait":           func(ctx context.Context, _ *nbc.Comm, r nbc.Request) { _ = r.Wait(ctx) },
+		"Close":          func(_ context.Context, c *nbc.Comm, _ nbc.Request) { _ = c.Close() },
+		"Make":           func(_ context.Context, c *nbc.Comm, _ nbc.Request) { _, _ = nbc.Make[int](c, 1) },
 		"from deep down": func(_ context.Context, c *nbc.Comm, _ nbc.Request) { descend(300, func() { c.Counters() }) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, n := range []int{1, 1 << 16} {
 				failEverywhere(t, 3, func(ctx context.Context, c *nbc.Comm) {
 					pending := nbc.Irecv(c, ramp(1, 0), c.Rank(), 0)
-					require.ErrorIs(t, reduceCalling(ctx, c, n, func() { call(ctx, c, pending) }), nbc.ErrAborted)
-				}, nbc.ErrAborted, ownRank)
+					descend(100, func() {
+						require.ErrorIs(t, reduceCalling(ctx, c, n, func() { call(ctx, c, pending) }), nbc.ErrAborted)
+					})
+				}, nbc.ErrAborted, reentered)
 			}
 		})
 	}
@@ -79,7 +76,7 @@ func TestAnOperatorIsCaughtOnTheBackgroundGoroutine(t *testing.T) {
 			close(started)
 		}
 		<-ctx.Done()
-	}, nbc.ErrAborted, "Ireduce", ownRank)
+	}, nbc.ErrAborted, "Ireduce", reentered)
 }
 
 func TestAnOperatorIsCaughtBehindOtherCallers(t *testing.T) {
@@ -93,7 +90,7 @@ func TestAnOperatorIsCaughtBehindOtherCallers(t *testing.T) {
 			time.Sleep(stall)
 			c.Counters()
 		}))
-	}, nbc.ErrAborted, ownRank)
+	}, nbc.ErrAborted, reentered)
 }
 
 // meeting lets the operators of two goroutine ranks get hold of each other's rank.
@@ -116,24 +113,11 @@ func (m *meeting) operator(c *nbc.Comm, f func(other *nbc.Comm)) func() {
 	})
 }
 
-func TestAnOperatorMayWaitForAnotherRanksOperator(t *testing.T) {
-	m := newMeeting()
-	succeed(t, 2, func(ctx context.Context, c *nbc.Comm) {
-		require.NoError(t, reduceCalling(ctx, c, 1, m.operator(c, func(other *nbc.Comm) {
-			if c.Rank() == 0 {
-				assert.EqualValues(t, 1, other.Counters().Collectives)
-			} else {
-				time.Sleep(stall)
-			}
-		})))
-	})
-}
-
 func TestOperatorsThatWaitForEachOtherFailTheJob(t *testing.T) {
 	for _, n := range []int{1, 1 << 16} { // the longer is read from the other rank's buffer
 		m := newMeeting()
 		failEverywhere(t, 2, func(ctx context.Context, c *nbc.Comm) {
 			_ = reduceCalling(ctx, c, n, m.operator(c, func(other *nbc.Comm) { other.Counters() })) // one rank may succeed
-		}, nbc.ErrAborted, "the operator called the library on another rank")
+		}, nbc.ErrAborted, reentered)
 	}
 }

@@ -1,11 +1,6 @@
 package nbc
 
-import (
-	"bytes"
-	"fmt"
-	"runtime"
-	"runtime/debug"
-)
+import "runtime"
 
 // calledFrom reports whether a function, named in full, is on this goroutine's stack.
 func calledFrom(function string) bool {
@@ -25,16 +20,4 @@ func calledFrom(function string) bool {
 			return false
 		}
 	}
-}
-
-// traceback is a goroutine's stack as text, the only form that has arguments. It is
-// slow to make, and leaves out all but the first and the last 50 frames.
-type traceback []byte
-
-func currentTraceback() traceback { return debug.Stack() }
-
-// hasCall reports whether a method with arguments is running on a receiver. The comma
-// rules out a value that the runtime is unsure of, which it follows with "?".
-func (t traceback) hasCall(method string, receiver any) bool {
-	return bytes.Contains(t, fmt.Appendf(nil, "\n%s(%p,", method, receiver))
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"runtime"
 
 	"github.com/rondo-hpc/rondo/internal/memory"
 	"github.com/rondo-hpc/rondo/nbc/schedule"
@@ -62,15 +61,12 @@ func (e *Engine) combineIncoming(t *transfer, offset int, incoming []byte) {
 }
 
 // OperatorCaller names the method that is on the stack of a goroutine that is running an
-// operator. Its receiver there is the engine.
+// operator.
 var OperatorCaller = reflect.TypeFor[Engine]().PkgPath() + ".(*Engine).combine"
 
-// EndOperator is called from inside e's operator, and does not return. The engine
-// fails with cause, even if the operator recovers.
-func (e *Engine) EndOperator(cause error) {
-	e.setFault(&Fault{Kind: Broken, Err: cause})
-	panic(cause)
-}
+// EndOperator is a panic's value that fails the engine of the running operator, with
+// nothing added to the cause.
+type EndOperator struct{ Cause error }
 
 // combine runs the operator, which may be the user's.
 func (e *Engine) combine(op *Operation, dst, a, b []byte) {
@@ -85,12 +81,12 @@ func (e *Engine) combine(op *Operation, dst, a, b []byte) {
 	}()
 	op.program.Reducer.Combine(dst, a, b)
 	returned = true
-	runtime.KeepAlive(e) // for OperatorCaller: a traceback shows only arguments that are live
 }
 
 func (e *Engine) operatorFailed(op *Operation, value any) {
-	if e.Fault != nil { // from EndOperator, which does not know the operation
-		e.Fault.Op = op
+	if end, ok := value.(EndOperator); ok {
+		e.setFault(&Fault{Kind: Broken, Op: op, Err: end.Cause})
+		return
 	}
 	if value == nil { // runtime.Goexit: no call on this goroutine will return
 		e.setFault(&Fault{Kind: Broken, Op: op, Err: errors.New("the operator ended its goroutine")})
