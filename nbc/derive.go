@@ -103,10 +103,7 @@ func (c *Comm) startAs(d *engine.Description, k call, dst, src []byte) Request {
 	if err != nil {
 		return c.refuse(c.invalid(d.Name, fmt.Errorf("compiling its %v: %w", k.kind, err)))
 	}
-	p.Users++ // the copy shares its schedule, which must not be compiled again
-	program := p.Program
-	program.Description = d
 	op := c.node.engine.NewOperation()
 	op.SetPair(dst, src)
-	return c.launch(op, &program, 0)
+	return c.launch(op, p.Renamed(d), 0)
 }

@@ -43,7 +43,7 @@ func Prepare(ctx context.Context, c *Comm, record func(*Comm)) (plan *Plan, err 
 	}
 	p := &Plan{comm: c, released: make(chan struct{})}
 	recorder := *c
-	recorder.plan, recorder.cache, recorder.message = p, cache{}, nil
+	recorder.plan, recorder.cache, recorder.message, recorder.counters = p, cache{}, nil, Counters{}
 	n.recording++
 	n.plans[p] = struct{}{} // from now on, Free waits for it
 	n.leave()
@@ -57,6 +57,8 @@ func Prepare(ctx context.Context, c *Comm, record func(*Comm)) (plan *Plan, err 
 	if n.enter(); !c.usable() {
 		return nil, c.refuse(c.unusable("Prepare")).Wait(ctx)
 	}
+	c.counters.CacheHits += recorder.counters.CacheHits
+	c.counters.CacheMisses += recorder.counters.CacheMisses
 	p.pin()
 	if err := p.agree(ctx); err != nil {
 		return nil, err
@@ -130,10 +132,8 @@ func (c *Comm) record(op *engine.Operation, program *engine.Program, bytes int) 
 	if p.sealed {
 		return c.refuse(c.invalid(program.Name, errors.New("the communicator that record is given is of no use after it returns")))
 	}
-	program.Users++ // so that its schedule is not compiled again
-	own, d := *program, *program.Description
-	own.Description = &d
-	c.node.engine.Record(&p.stages, op, &own)
+	d := *program.Description // for agree to mark
+	c.node.engine.Record(&p.stages, op, program.Renamed(&d))
 	p.calls, p.bytes = append(p.calls, &d), p.bytes+bytes
 	return c.refuse(&Error{Kind: ErrArgument, Op: program.Name, Rank: c.node.rank, Err: errWaitInRecord})
 }
@@ -157,7 +157,8 @@ func (p *Plan) pin() {
 
 // Start runs the plan's collectives one after another, as one request. All ranks start
 // the same plan, in order with the communicator's collectives; anything else is
-// [ErrMismatch]. Starting a plan that is running or freed is [ErrArgument].
+// [ErrMismatch]. A plan of no calls does nothing. Starting a plan that is running, or
+// after Free, is [ErrArgument].
 func (p *Plan) Start() Request {
 	c, n := p.comm, p.comm.node
 	n.enter()
@@ -179,8 +180,12 @@ func (p *Plan) Start() Request {
 }
 
 // Free releases what the plan holds, its slices among it, once it is not running. Only
-// this rank takes part. Closing the plan's communicator frees it too.
+// this rank takes part. Closing the plan's communicator frees it too. Freeing the nil
+// that a failed [Prepare] returns does nothing.
 func (p *Plan) Free() {
+	if p == nil {
+		return
+	}
 	n := p.comm.node
 	n.enter()
 	defer n.leave()

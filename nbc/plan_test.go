@@ -2,6 +2,7 @@ package nbc_test
 
 import (
 	"context"
+	"math"
 	"runtime"
 	"testing"
 	"time"
@@ -25,6 +26,7 @@ func TestPlanRunsItsCallsInOrder(t *testing.T) {
 			})
 			require.NoError(t, err)
 			require.Equal(t, ramp(n, 0), values, "recording runs nothing")
+			require.GreaterOrEqual(t, c.Counters().CacheMisses, uint64(4))
 			for round := range int64(4) {
 				values[0] = round + int64(c.Rank())
 				r := plan.Start()
@@ -75,8 +77,9 @@ func TestPlanMisuse(t *testing.T) {
 	}
 
 	failEverywhere(t, 2, func(ctx context.Context, c *nbc.Comm) {
-		_, err := nbc.Prepare(ctx, c, func(c *nbc.Comm) { nbc.Ibcast(c, ramp(1, 0), c.Rank()) })
+		plan, err := nbc.Prepare(ctx, c, func(c *nbc.Comm) { nbc.Ibcast(c, ramp(1, 0), c.Rank()) })
 		require.ErrorIs(t, err, nbc.ErrMismatch)
+		plan.Free()
 	}, nbc.ErrMismatch, "Prepare(call 1: Ibcast(1 × int64, root 0)", "root 1")
 }
 
@@ -157,27 +160,45 @@ func TestOtherGoroutinesGoOnDuringPrepare(t *testing.T) {
 }
 
 func TestLongPlansAllocateNothing(t *testing.T) {
-	runs := thinned(200, 100)
+	runs := thinned(30, 15)
 	for _, name := range []string{"shm", "tcp", "verbs-model"} {
 		succeed(t, 2, func(ctx context.Context, c *nbc.Comm) {
-			dst, src := make([]int64, 80_000), ramp(80_000, 0)
-			plan, err := nbc.Prepare(ctx, c, func(c *nbc.Comm) {
-				nbc.Ialltoall(c, dst, src)
-				nbc.Iallreduce(c, dst, dst, nbc.Max)
-			})
-			require.NoError(t, err)
+			var plans [40]*nbc.Plan // more invitations than a link has room for
+			for i := range plans {
+				n := 8400
+				if i == 0 {
+					n = 80_000
+				}
+				dst, src := make([]int64, n), ramp(n, 0)
+				var err error
+				plans[i], err = nbc.Prepare(ctx, c, func(c *nbc.Comm) {
+					nbc.Ialltoall(c, dst, src)
+					nbc.Iallreduce(c, dst, dst, nbc.Max)
+				})
+				require.NoError(t, err)
+			}
 			run := func() {
-				if err := plan.Start().Wait(ctx); err != nil {
+				var started [len(plans)]nbc.Request
+				for i, plan := range plans {
+					started[i] = plan.Start()
+				}
+				if err := nbc.WaitAll(ctx, started[:]...); err != nil {
 					require.NoError(t, err)
 				}
 			}
-			for range either(c, runs, 2*runs+1) {
-				run()
+			// Pools grow whenever one rank gets further ahead than before, so a try may be unlucky.
+			const tries = 5
+			least := math.Inf(1)
+			for range tries {
+				if c.Rank() == 0 { // it counts every goroutine's allocations
+					least = min(least, testing.AllocsPerRun(runs, run))
+					continue
+				}
+				for range runs + 1 {
+					run()
+				}
 			}
-			if c.Rank() == 0 { // it counts every goroutine's allocations
-				require.Zero(t, testing.AllocsPerRun(runs, run), name)
-			}
-			require.NoError(t, nbc.Ibarrier(c).Wait(ctx))
+			require.Zero(t, either(c, least, 0), name)
 		}, nbc.WithTransport(name))
 	}
 }

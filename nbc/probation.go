@@ -7,7 +7,7 @@ import (
 )
 
 // probation keeps uniform calls out of the cache until they are made a second time, so
-// that lengths that keep changing displace nothing. Until then a call borrows one of a
+// that lengths that do not recur displace nothing. Until then a call borrows one of a
 // few entries, which are compiled again for the next.
 type probation struct {
 	entries []*compiled

@@ -6,7 +6,8 @@ import "math"
 // signature. A stalled operation describes its call to the ranks that it awaits,
 // which catches calls that send each other nothing. Closing compares the rest.
 
-// agree reports whether a message is what receive t expects.
+// agree reports whether a message is what receive t expects, or an invitation what send
+// t does. A plan's first run has compared the lengths, so only a signature fails the latter.
 func (e *Engine) agree(t *transfer, signature uint32, length int) bool {
 	if signature == t.signature && length == t.length {
 		return true

@@ -3,6 +3,7 @@ package engine
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/rondo-hpc/rondo/transport"
 )
@@ -127,6 +128,17 @@ func (e *Engine) signal(p *peer, c control) {
 		p.controls = append(p.controls, c)
 		e.engage(p)
 	}
+}
+
+// sendControls sends those that have had to wait, and reports whether any went.
+func (e *Engine) sendControls(p *peer) (moved bool) {
+	for ; p.controlsSent < len(p.controls) && e.sendControl(p, p.controls[p.controlsSent]); moved = true {
+		p.controlsSent++
+	}
+	if 2*p.controlsSent >= len(p.controls) { // moving the rest costs no more than sending did
+		p.controls, p.controlsSent = slices.Delete(p.controls, 0, p.controlsSent), 0
+	}
+	return moved
 }
 
 func (e *Engine) sendControl(p *peer, c control) bool {

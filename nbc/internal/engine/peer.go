@@ -27,8 +27,9 @@ type peer struct {
 	waiting  table     // the same sends, by key
 	asks     table     // asks that came before their send
 
-	uninvited   table // sends that await their invitation
-	invitations table // those that came before their send
+	controlsSent int   // how many of controls have gone
+	uninvited    table // sends that await their invitation
+	invitations  table // those that came before their send
 
 	// Receiving.
 	posted  table

@@ -101,7 +101,7 @@ func (e *Engine) nextStage(op *Operation) {
 	}
 	op.enter(op.later)
 	op.program.Users--
-	op.program, op.round = op.stage.program, 0
+	op.program, op.round, op.born = op.stage.program, 0, e.probeRounds
 	op.program.Users++
 	op.seq++
 	e.load(op)

@@ -37,6 +37,15 @@ func (p *Program) Load(s *schedule.Schedule) {
 	}
 }
 
+// Renamed returns a copy of p with another description. It shares the schedule, so p
+// has a user from now on.
+func (p *Program) Renamed(d *Description) *Program {
+	p.Users++
+	renamed := *p
+	renamed.Description = d
+	return &renamed
+}
+
 // signatureFor returns that of a message between a slot and a rank. Scratch holds a copy
 // of the rank's own buffer, in a call that is in place.
 func (p *Program) signatureFor(slot schedule.Slot, rank int) uint32 {

@@ -63,15 +63,9 @@ func (p *peer) sendNow(k key, signature uint32, data []byte) bool {
 // transmit sends up to a burst of what is queued for p.
 func (e *Engine) transmit(p *peer) (moved bool) {
 	if len(p.controls) > 0 {
-		sent := 0
-		for sent < len(p.controls) && e.sendControl(p, p.controls[sent]) {
-			sent++
+		if moved = e.sendControls(p); len(p.controls) > 0 {
+			return moved
 		}
-		if sent < len(p.controls) {
-			p.controls = p.controls[sent:]
-			return sent > 0
-		}
-		p.controls, moved = p.controls[:0], true
 	}
 	for budget := burst; budget > 0; moved = true {
 		n, ok := 0, false
