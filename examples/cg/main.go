@@ -23,7 +23,9 @@ const (
 
 func main() {
 	side := flag.Int("side", 12, "sites along each edge of a rank's hypercube")
-	flag.Parse()
+	if flag.Parse(); flag.NArg() > 0 {
+		log.Fatalf("unexpected argument %q", flag.Arg(0))
+	}
 	err := nbc.Main(context.Background(), func(ctx context.Context, c *nbc.Comm) error {
 		return run(ctx, c, *side)
 	})
@@ -107,8 +109,8 @@ func problem(dims, coords []int, side int) (solution, b []float64) {
 }
 
 func run(ctx context.Context, c *nbc.Comm, side int) error {
-	if side < 1 {
-		return fmt.Errorf("the side must be positive, not %d", side)
+	if side < 1 || side > 100 {
+		return fmt.Errorf("the side must be from 1 to 100, not %d", side)
 	}
 	dims := nbc.Dims(c.Size(), dimensions)
 	grid, err := c.Cart(ctx, dims, slices.Repeat([]bool{true}, dimensions))

@@ -24,7 +24,9 @@ const panels = 4
 
 func main() {
 	order := flag.Int("order", 1024, "rows and columns")
-	flag.Parse()
+	if flag.Parse(); flag.NArg() > 0 {
+		log.Fatalf("unexpected argument %q", flag.Arg(0))
+	}
 	err := nbc.Main(context.Background(), func(ctx context.Context, c *nbc.Comm) error {
 		return run(ctx, c, *order)
 	})
@@ -84,8 +86,8 @@ func fft2(ctx context.Context, c *nbc.Comm, rows []complex128, n int) ([]complex
 
 // run transforms a sum of plane waves, whose spectrum is known: one peak each.
 func run(ctx context.Context, c *nbc.Comm, n int) error {
-	if n < 1 {
-		return fmt.Errorf("the order must be positive, not %d", n)
+	if n < 1 || n > 1<<20 {
+		return fmt.Errorf("the order must be from 1 to 2^20, not %d", n)
 	}
 	waves := map[[2]int]complex128{}
 	for i, frequency := range [][2]int{{1, 2}, {n / 3, n - 1}, {n - 1, n / 2}} {

@@ -20,10 +20,12 @@ import (
 const samplesPerRank = 64
 
 func main() {
-	count := flag.Uint("count", 250_000, "particles on each rank")
-	flag.Parse()
+	count := flag.Int("count", 250_000, "particles on each rank")
+	if flag.Parse(); flag.NArg() > 0 {
+		log.Fatalf("unexpected argument %q", flag.Arg(0))
+	}
 	err := nbc.Main(context.Background(), func(ctx context.Context, c *nbc.Comm) error {
-		return run(ctx, c, int(*count))
+		return run(ctx, c, *count)
 	})
 	if err != nil {
 		log.Fatal(err)
@@ -128,6 +130,9 @@ func check(ctx context.Context, c *nbc.Comm, stretch []particle, want int) error
 }
 
 func run(ctx context.Context, c *nbc.Comm, count int) error {
+	if count < 0 || count > 1<<30 {
+		return fmt.Errorf("the count must be from 0 to 2^30, not %d", count)
+	}
 	particles := make([]particle, count)
 	for i := range particles {
 		particles[i] = newParticle(uint64(1 + c.Rank()*count + i))

@@ -8,6 +8,7 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"log"
 	"math/rand/v2"
@@ -23,6 +24,9 @@ const (
 )
 
 func main() {
+	if flag.Parse(); flag.NArg() > 0 {
+		log.Fatalf("unexpected argument %q", flag.Arg(0))
+	}
 	if err := nbc.Main(context.Background(), run); err != nil {
 		log.Fatal(err)
 	}

@@ -19,7 +19,9 @@ const panelRows = 32
 
 func main() {
 	order := flag.Int("order", 2048, "rows and columns, rounded up to a multiple of the ranks")
-	flag.Parse()
+	if flag.Parse(); flag.NArg() > 0 {
+		log.Fatalf("unexpected argument %q", flag.Arg(0))
+	}
 	err := nbc.Main(context.Background(), func(ctx context.Context, c *nbc.Comm) error {
 		return run(ctx, c, *order)
 	})
@@ -67,8 +69,8 @@ func transpose(ctx context.Context, c *nbc.Comm, dst, src []float64, rows int) e
 }
 
 func run(ctx context.Context, c *nbc.Comm, order int) error {
-	if order < 1 {
-		return fmt.Errorf("the order must be positive, not %d", order)
+	if order < 1 || order > 1<<20 {
+		return fmt.Errorf("the order must be from 1 to 2^20, not %d", order)
 	}
 	rows := (order + c.Size() - 1) / c.Size()
 	order = rows * c.Size()
