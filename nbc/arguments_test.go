@@ -2,10 +2,12 @@ package nbc_test
 
 import (
 	"context"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/rondo-hpc/rondo/coll"
 	"github.com/rondo-hpc/rondo/nbc"
 	"github.com/rondo-hpc/rondo/nbc/schedule"
 )
@@ -30,7 +32,11 @@ func TestBadArgumentsNameTheCallAndWriteNothing(t *testing.T) {
 		"type string has pointers":              func(c *nbc.Comm, _ []int64) nbc.Request { return nbc.Ibcast(c, []string{"a"}, 0) },
 		"Isend: invalid argument":               func(c *nbc.Comm, _ []int64) nbc.Request { return nbc.Isend(c, []struct{ p *int }{}, 1, 0) },
 		"8 bytes after dst":                     func(c *nbc.Comm, m []int64) nbc.Request { return nbc.Iallreduce(c, m[:4], m[1:5], nbc.Sum) },
-		"own block of dst":                      func(c *nbc.Comm, m []int64) nbc.Request { return nbc.Iallgather(c, m[:4], m[2:4]) },
+		"4 and 4 elements; to work in place, pass this rank's own block": func(c *nbc.Comm, m []int64) nbc.Request {
+			return nbc.Iallgather(c, m[:4], m[:4])
+		},
+		"dst has 1 elements, but src has 2": func(c *nbc.Comm, m []int64) nbc.Request { return nbc.Iexscan(c, m[:1], m[2:4], nbc.Sum) },
+		"own block of dst":                  func(c *nbc.Comm, m []int64) nbc.Request { return nbc.Iallgather(c, m[:4], m[2:4]) },
 		"own block of src": func(c *nbc.Comm, m []int64) nbc.Request {
 			return nbc.IreduceScatterv(c, m[1:2], m[:3], []int{1, 2}, nbc.Sum)
 		},
@@ -47,7 +53,7 @@ func TestBadArgumentsNameTheCallAndWriteNothing(t *testing.T) {
 		"dst[1] and src[0] overlap": func(c *nbc.Comm, m []int64) nbc.Request {
 			return nbc.Ialltoallv(c, list{m[:1], m[1:2]}, list{m[1:2], m[2:3]})
 		},
-		"sends itself 2 elements": func(c *nbc.Comm, m []int64) nbc.Request { return nbc.Igatherv(c, list{m[:1], m[1:2]}, m[2:4], 0) },
+		"sends itself 2 elements in src, but dst[0] has 1": func(c *nbc.Comm, m []int64) nbc.Request { return nbc.Igatherv(c, list{m[:1], m[1:2]}, m[2:4], 0) },
 		"src[1]: a Strided view's 3 blocks": func(c *nbc.Comm, m []int64) nbc.Request {
 			return nbc.Ialltoallw(c, views{{}, {}}, views{{}, nbc.Strided(m[:6], 3, 1, 3)})
 		},
@@ -94,4 +100,16 @@ func TestElementsOfNoSize(t *testing.T) {
 		require.NoError(t, nbc.Ialltoall(c, none, none).Wait(ctx))
 		require.NoError(t, nbc.Iallgatherv(c, [][]struct{}{none, none, none}, none).Wait(ctx))
 	})
+}
+
+func TestIexscanNeedsNoDstOnRankZero(t *testing.T) {
+	for _, a := range coll.Algorithms(coll.Exscan) {
+		succeed(t, 5, func(ctx context.Context, c *nbc.Comm) {
+			for _, n := range []int{1, 100_000} {
+				dst, want := either(c, nil, make([]int64, n)), either(c, nil, ramp(n, int64(c.Rank()-1)))
+				require.NoError(t, nbc.Iexscan(c, dst, ramp(n, int64(c.Rank())), nbc.Max).Wait(ctx))
+				require.True(t, slices.Equal(want, dst), a)
+			}
+		}, nbc.WithAlgorithm("exscan="+a.Name))
+	}
 }

@@ -74,7 +74,7 @@ func Iscan[T any](c *Comm, dst, src []T, op Op) Request {
 }
 
 // Iexscan combines the src of ranks 0 to r-1 into rank r's dst. Rank 0's dst stays
-// untouched.
+// untouched, and may be nil.
 func Iexscan[T any](c *Comm, dst, src []T, op Op) Request {
 	return uniform(c, coll.Exscan, dst, src, op, 0)
 }

@@ -51,9 +51,8 @@ func (c *Comm) shapeOf(k *call) *coll.Shape {
 	return s
 }
 
-// compile fills in p's program, reusing what it has. amount words the shared
-// counts, and countsHash covers any that it leaves out.
-func (c *Comm) compile(p *compiled, shape *coll.Shape, amount []byte, countsHash uint32, resultLen int) error {
+// compile fills in p's program, reusing what it has. amount words the shared counts.
+func (c *Comm) compile(p *compiled, shape *coll.Shape, amount []byte, resultLen int) error {
 	c.counters.CacheMisses++
 	if p.Description == nil {
 		if err := p.bind(c.contributors(p.kind)); err != nil {
@@ -63,7 +62,7 @@ func (c *Comm) compile(p *compiled, shape *coll.Shape, amount []byte, countsHash
 	if p.Description == nil || amount != nil {
 		// A new Description each time, since the group's history keeps the old one.
 		text := p.appendCall(c.node.callText[:0], amount)
-		p.Description = &engine.Description{Name: callName(p.kind), Text: string(text), Signature: crc32.ChecksumIEEE(text) + countsHash}
+		p.Description = &engine.Description{Name: callName(p.kind), Text: string(text), Signature: crc32.ChecksumIEEE(text)}
 		c.node.callText = text
 	}
 	shape.Commutative = p.commutative
@@ -148,11 +147,24 @@ func newDescription(name string, args ...string) *engine.Description {
 // describeList words the start of a list.
 func describeList[T int | uint64](list []T) string { return string(appendList(nil, list)) }
 
-// listRoom is enough for appendList, unless the items have more than ten digits.
-const listRoom = 200
+// shown is how many items of a list are worded, and listRoom is enough for appendCounts
+// unless they have more than ten digits.
+const shown, listRoom = 16, 256
+
+// appendCounts is appendList in which every count leaves its mark.
+func appendCounts(text []byte, counts []uint64) []byte {
+	if text = appendList(text, counts); len(counts) <= shown {
+		return text
+	}
+	var digest uint64
+	for _, count := range counts[shown:] {
+		digest = engine.Mix(digest, count)
+	}
+	text = strconv.AppendUint(append(text, " (those add up to "...), sum(counts[shown:]), 10)
+	return append(strconv.AppendUint(append(text, ", with digest "...), digest>>32, 16), ')')
+}
 
 func appendList[T int | uint64](text []byte, list []T) []byte {
-	const shown = 16
 	text = append(text, '[')
 	for i, item := range list[:min(len(list), shown)] {
 		if i > 0 {

@@ -2,8 +2,11 @@ package nbc_test
 
 import (
 	"context"
+	"regexp"
+	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/rondo-hpc/rondo/nbc"
@@ -13,6 +16,9 @@ import (
 func TestMismatchNamesBothSides(t *testing.T) {
 	const long = 1 << 17
 	sum := func(c *nbc.Comm, n int, op nbc.Op) nbc.Request { return nbc.Iallreduce(c, ramp(n, 0), ramp(n, 0), op) }
+	first := func(commutative bool) nbc.Op {
+		return nbc.NewOp("first", commutative, func(dst, a, _ []int64) { copy(dst, a) })
+	}
 	for name, k := range map[string]struct {
 		first, rest func(c *nbc.Comm) nbc.Request
 		words       []string
@@ -41,6 +47,11 @@ func TestMismatchNamesBothSides(t *testing.T) {
 			func(c *nbc.Comm) nbc.Request { return sum(c, 2, nbc.Sum) },
 			func(c *nbc.Comm) nbc.Request { return sum(c, 2, nbc.Max) },
 			[]string{"Sum", "Max"},
+		},
+		"whether an operator commutes": {
+			func(c *nbc.Comm) nbc.Request { return sum(c, 2, first(true)) },
+			func(c *nbc.Comm) nbc.Request { return sum(c, 2, first(false)) },
+			[]string{`"first")`, `"first", in rank order)`},
 		},
 		"collective": {
 			nbc.Ibarrier,
@@ -202,4 +213,16 @@ func TestTypesAreComparedEdgeByEdge(t *testing.T) {
 		src := []nbc.View{nbc.Contiguous(ramp(2, 0)), nbc.Contiguous(make([]float64, 2))}
 		require.ErrorIs(t, nbc.IneighborAlltoallw(graph, dst, src).Wait(ctx), nbc.ErrMismatch)
 	}, nbc.ErrMismatch, "sent 2 × int64", "expects 2 × float64")
+}
+
+func TestCountsThatDifferFarDownTheList(t *testing.T) {
+	const ranks = 20
+	failEverywhere(t, ranks, func(ctx context.Context, c *nbc.Comm) {
+		counts := slices.Repeat([]int{1}, ranks)
+		counts[either(c, 17, 18)]++
+		err := nbc.IreduceScatterv(c, ramp(counts[c.Rank()], 0), ramp(ranks+1, 0), counts, nbc.Sum).Wait(ctx)
+		require.ErrorIs(t, err, nbc.ErrMismatch)
+		digests := regexp.MustCompile(`with digest \w+`).FindAllString(err.Error(), -1)
+		assert.Len(t, slices.Compact(digests), 2, err)
+	}, nbc.ErrMismatch, "and 4 more] (those add up to 5")
 }

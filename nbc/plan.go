@@ -76,7 +76,7 @@ func (p *Plan) agree(ctx context.Context) error {
 	var digest uint64
 	for _, d := range p.calls {
 		d.Text += " in plan " + strconv.Itoa(c.plans)
-		d.Signature += signatureOf(d.Text)
+		d.Signature = signatureOf(d.Text)
 		digest = engine.Mix(digest, uint64(d.Signature))
 	}
 	calls, extremes := p.calls, []uint64{digest, ^digest}
@@ -92,12 +92,11 @@ func (p *Plan) agree(ctx context.Context) error {
 // passes a barrier in the name of each call, until one fails and quotes both sides.
 func (c *Comm) firstDifference(ctx context.Context, calls []*engine.Description) (err error) {
 	for i := 0; err == nil; i++ {
-		recorded := &engine.Description{Text: "nothing"}
+		recorded := "nothing"
 		if i < len(calls) {
-			recorded = calls[i]
+			recorded = calls[i].Text
 		}
-		d := newDescription("Prepare", fmt.Sprintf("call %d: %s", i+1, recorded.Text))
-		d.Signature += recorded.Signature
+		d := newDescription("Prepare", fmt.Sprintf("call %d: %s", i+1, recorded))
 		if c.node.enter(); !c.usable() {
 			return c.refuse(c.unusable("Prepare")).Wait(ctx)
 		}
@@ -159,6 +158,8 @@ func (p *Plan) pin() {
 // the same plan, in order with the communicator's collectives; anything else is
 // [ErrMismatch]. A plan of no calls does nothing. Starting a plan that is running, or
 // after Free, is [ErrArgument].
+//
+// Start allocates nothing, once the rank's pools have grown to fit its busiest moment.
 func (p *Plan) Start() Request {
 	c, n := p.comm, p.comm.node
 	n.enter()

@@ -80,7 +80,8 @@ func (c *Comm) checkEdges(ctx context.Context) error {
 	for rank := range ours {
 		if theirs[rank] != ours[rank] {
 			c.node.abort(&Error{Kind: ErrMismatch, Op: "Graph", Rank: c.node.rank, Peers: []int{c.ranks[rank]},
-				Err: fmt.Errorf("rank %d has rank %d in dests %d times, but is in its sources %d times", rank, c.rank, theirs[rank], ours[rank])})
+				Err: fmt.Errorf("rank %d has rank %d in dests %d times, but is in its sources %d times",
+					c.ranks[rank], c.node.rank, theirs[rank], ours[rank])})
 		}
 	}
 	return Ibarrier(c).Wait(ctx)

@@ -74,6 +74,10 @@ func (c *Comm) launch(op *engine.Operation, program *engine.Program, bytes int) 
 }
 
 func (k *call) overlapError(shift int) error {
+	return fmt.Errorf("dst and src overlap, with src starting %d bytes after dst; %s", shift, k.inPlaceHint())
+}
+
+func (k *call) inPlaceHint() string {
 	how := "the same slice"
 	switch k.kind {
 	case coll.Gather, coll.Allgather:
@@ -81,7 +85,7 @@ func (k *call) overlapError(shift int) error {
 	case coll.Scatter, coll.ReduceScatter, coll.ReduceScatterv:
 		how = "this rank's own block of src as dst"
 	}
-	return fmt.Errorf("dst and src overlap, with src starting %d bytes after dst; to work in place, pass %s", shift, how)
+	return "to work in place, pass " + how
 }
 
 // compileUniform checks p's call and compiles it.
@@ -97,6 +101,9 @@ func (c *Comm) compileUniform(p *compiled) error {
 	if k.kind == coll.NeighborAllgather && srcs == 0 && !c.topology.sends() {
 		srcBlocks = 0 // dst alone gives the count
 	}
+	if k.kind == coll.Exscan && dsts == 0 && c.rank == 0 {
+		dstBlocks = 0 // it gets nothing
+	}
 	count := 0
 	if srcBlocks > 0 {
 		count = srcs / srcBlocks
@@ -110,6 +117,10 @@ func (c *Comm) compileUniform(p *compiled) error {
 		return fmt.Errorf("dst has %d elements, which is not %d blocks of equal length", dsts, dstBlocks)
 	case dsts != count*dstBlocks && k.kind.Neighborhood():
 		return fmt.Errorf("dst has %d elements, but with blocks of %d in src and %d sources it needs %d", dsts, count, dstBlocks, count*dstBlocks)
+	case dsts != count*dstBlocks && dstBlocks == srcBlocks:
+		return fmt.Errorf("dst has %d elements, but src has %d", dsts, srcs)
+	case dsts != count*dstBlocks && k.inPlace:
+		return fmt.Errorf("dst and src overlap, with %d and %d elements; %s", dsts, srcs, k.inPlaceHint())
 	case dsts != count*dstBlocks:
 		return fmt.Errorf("dst has %d elements, but with %d in src and %d ranks it needs %d", dsts, srcs, c.size, count*dstBlocks)
 	case k.inPlace && k.kind.Neighborhood():
@@ -122,5 +133,5 @@ func (c *Comm) compileUniform(p *compiled) error {
 	if !k.kind.Neighborhood() { // a rank without edges cannot know it; lengths are compared edge by edge
 		amount = strconv.AppendInt(make([]byte, 0, 20), int64(count), 10)
 	}
-	return c.compile(p, shape, amount, 0, k.dsts)
+	return c.compile(p, shape, amount, k.dsts)
 }

@@ -121,10 +121,14 @@ func (c *Comm) checkOverlaps(k *call, buffers []engine.Buffer) error {
 }
 
 func (k *call) blockName(i int) string {
-	if i < k.dsts {
-		return fmt.Sprintf("dst[%d]", i)
+	name, single := "dst", k.kind == coll.Scatterv
+	if i >= k.dsts {
+		name, i, single = "src", i-k.dsts, k.kind == coll.Gatherv || k.kind == coll.Allgatherv || k.kind == coll.NeighborAllgatherv
 	}
-	return fmt.Sprintf("src[%d]", i-k.dsts)
+	if single {
+		return name
+	}
+	return fmt.Sprintf("%s[%d]", name, i)
 }
 
 func (k *call) blockError(i int, err error) error { return fmt.Errorf("%s: %w", k.blockName(i), err) }
@@ -142,15 +146,11 @@ func (c *Comm) compileVarying(p *compiled) error {
 	p.moved = int(sum(l.counts)) * size
 
 	var amount []byte
-	var hash uint64
 	if p.kind == coll.ReduceScatterv {
 		shape.RecvCounts = l.shares
 	}
 	if p.kind == coll.ReduceScatterv || p.kind == coll.Allgatherv {
-		amount = appendList(make([]byte, 0, listRoom), shape.RecvCounts)
-		for _, count := range shape.RecvCounts {
-			hash = engine.Mix(hash, count)
-		}
+		amount = appendCounts(make([]byte, 0, listRoom), shape.RecvCounts)
 	}
 	if size == 0 {
 		shape.RecvCounts, shape.SendCounts = make([]uint64, len(shape.RecvCounts)), make([]uint64, len(shape.SendCounts))
@@ -158,7 +158,7 @@ func (c *Comm) compileVarying(p *compiled) error {
 	if hasViews(p.kind) {
 		p.addTypes()
 	}
-	return c.compile(p, shape, amount, uint32(hash), written)
+	return c.compile(p, shape, amount, written)
 }
 
 func sum(counts []uint64) (total uint64) {

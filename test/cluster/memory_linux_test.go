@@ -121,6 +121,44 @@ func playMakeAndFree(ctx context.Context, a *actor) error {
 	return nil
 }
 
+func TestLongRunsHoldNoMoreDescriptorsOrMappings(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"shm", "tcp"} {
+		requireSuccess(t, start(t, setup{script: script{Play: churn, Cases: 300, Bytes: 96 << 10}, size: 3, transport: name}).reports())
+	}
+}
+
+// playChurn makes a communicator, Bytes of memory and a plan Cases times. It leaves
+// freeing the plan to Close.
+func playChurn(ctx context.Context, a *actor) error {
+	var warm []string
+	for i := range a.Cases {
+		grid, err := a.comm.Cart(ctx, []int{a.comm.Size()}, []bool{true})
+		if err != nil {
+			return err
+		}
+		buf, err := nbc.Make[byte](grid, a.Bytes)
+		if err != nil {
+			return err
+		}
+		third := a.Bytes / 3
+		plan, err := nbc.Prepare(ctx, grid, func(c *nbc.Comm) { nbc.IneighborAllgather(c, buf[third:], buf[:third]) })
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(plan.Start().Wait(ctx), plan.Start().Wait(ctx), grid.Close()); err != nil {
+			return err
+		}
+		if nbc.Free(buf); i == a.Cases/10 {
+			warm = resources()
+		}
+	}
+	if held := resources(); len(held) > len(warm) {
+		return fmt.Errorf("the rank held %q, and later %q", warm, held)
+	}
+	return nil
+}
+
 // mappingOf returns the entry of resources that starts at buf, if there is one.
 func mappingOf(buf []byte) string {
 	for _, r := range resources() {

@@ -29,6 +29,7 @@ const (
 	firstInPart play = "first call in a subgroup"
 	deniedReads play = "denied reads"
 	makeAndFree play = "make and free"
+	churn       play = "churn"
 
 	hugeBcast     play = "huge broadcast"
 	hugeBcastMade play = "huge broadcast from Make"
@@ -47,6 +48,7 @@ var plays = map[play]func(context.Context, *actor) error{
 	firstInPart: playFirstCall,
 	deniedReads: playDeniedReads,
 	makeAndFree: playMakeAndFree,
+	churn:       playChurn,
 
 	hugeBcast:     playHugeBcast,
 	hugeBcastMade: playHugeBcast,

@@ -79,6 +79,39 @@ func TestLargeMessageThroughNBCIsOneWrite(t *testing.T) {
 	assert.Less(t, allocations, uint64(rounds/2))
 }
 
+func TestPlanRegistersOnceAndLaterSendsOneNoticeAndOneWrite(t *testing.T) {
+	const size = 100_000
+	fabric := model.New(model.Options{})
+	defer transport.Register("verbs-model", transport.Registered("verbs-model"))
+	transport.Register("verbs-model", fabric.Open)
+	require.NoError(t, nbc.Run(t.Context(), 2, func(ctx context.Context, c *nbc.Comm) error {
+		var firstPeak uint64
+		for i := range 5 {
+			buf := make([]byte, size)
+			plan, err := nbc.Prepare(ctx, c, func(c *nbc.Comm) { nbc.Ibcast(c, buf, 0) })
+			require.NoError(t, err)
+			require.NoError(t, nbc.WaitAll(ctx, plan.Start(), nbc.Ibarrier(c)))
+			counts := during(fabric, func() {
+				for range rounds {
+					require.NoError(t, plan.Start().Wait(ctx))
+				}
+			})
+			if c.Rank() == 1 { // nothing of these runs happens without it
+				assert.Equal(t, rounds, counts.Writes)
+				assert.InDelta(t, rounds, counts.Sends, fewMore)
+				assert.Zero(t, counts.Registrations)
+			}
+			plan.Free()
+			require.NoError(t, nbc.Ibarrier(c).Wait(ctx))
+			if i == 0 {
+				firstPeak = fabric.Counters().PeakPinned
+			}
+		}
+		assert.Less(t, fabric.Counters().PeakPinned, firstPeak+size, "Free leaves buffers registered")
+		return nil
+	}, nbc.WithTransport("verbs-model")))
+}
+
 // This opens a job, connects every pair of ranks and closes it.
 func BenchmarkAlltoallOf33OnModel(b *testing.B) {
 	b.ReportAllocs()
