@@ -77,6 +77,12 @@ type Transport interface {
 	Close() error
 }
 
+// Prefetcher is a Link on which Peek is quicker if it is announced.
+type Prefetcher interface {
+	// Prefetch says that Peek will soon be called. It changes nothing else.
+	Prefetch()
+}
+
 // Passive is a Transport whose Poll and Flush never do anything, so that calling
 // them can be saved.
 type Passive interface{ Passive() }

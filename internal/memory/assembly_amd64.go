@@ -37,5 +37,10 @@ func streamLines(dst, src *byte, n int)
 //go:noescape
 func PrefetchWrite(first *uint32, lines int)
 
+// PrefetchRead starts fetching a word's cache line, and does not wait for it.
+//
+//go:noescape
+func PrefetchRead(word *uint32)
+
 // Pause tells the CPU that this is a spin loop.
 func Pause()

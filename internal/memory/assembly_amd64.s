@@ -45,3 +45,9 @@ line:
 TEXT ·Pause(SB), NOSPLIT, $0-0
 	PAUSE
 	RET
+
+// func PrefetchRead(word *uint32)
+TEXT ·PrefetchRead(SB), NOSPLIT, $0-8
+	MOVQ       word+0(FP), AX
+	PREFETCHT0 (AX)
+	RET

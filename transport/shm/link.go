@@ -71,6 +71,7 @@ func (l *link) hasRoom(n int) bool {
 }
 
 func (l *link) nextOut() *slot { return &l.out[l.sent&uint32(len(l.out)-1)] }
+func (l *link) nextIn() *slot  { return &l.in[l.released&uint32(len(l.in)-1)] }
 
 // writeAhead is how many slots a stream of sends keeps taking back from the peer's
 // cache, so that it waits for none of them.
@@ -102,6 +103,13 @@ func (l *link) Send(h transport.Header, body []byte) bool {
 	return true
 }
 
+// Prefetch lets the next frame's line travel while the caller's own sends drain.
+func (l *link) Prefetch() {
+	if l.in != nil {
+		memory.PrefetchRead(&l.nextIn().stamp)
+	}
+}
+
 func (l *link) Peek() (transport.Header, []byte, bool) {
 	if l.in == nil {
 		if e := l.endpoint; atomic.LoadUint32(&e.boards[e.self].contacted[l.peer]) == 0 {
@@ -109,7 +117,7 @@ func (l *link) Peek() (transport.Header, []byte, bool) {
 		}
 		l.attach()
 	}
-	s := &l.in[l.released&uint32(len(l.in)-1)]
+	s := l.nextIn()
 	if atomic.LoadUint32(&s.stamp) != l.released+1 {
 		return transport.Header{}, nil, false
 	}
@@ -125,7 +133,7 @@ func (l *link) Peek() (transport.Header, []byte, bool) {
 }
 
 func (l *link) Release() {
-	body := l.in[l.released&uint32(len(l.in)-1)].body
+	body := l.nextIn().body
 	if n := int(body >> 8); n > inlineBody {
 		l.pool(n).keep(uint8(body))
 	}

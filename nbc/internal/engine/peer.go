@@ -39,6 +39,7 @@ type peer struct {
 	lag     lag
 	owed    int // credit that we could grant
 
+	prefetcher transport.Prefetcher
 	placer     transport.Placer
 	lender     transport.Lender
 	visible    transport.Visible // nil if it is never seen to run beside us
@@ -50,6 +51,7 @@ type peer struct {
 
 func (p *peer) init(rank int, route Route) {
 	*p = peer{link: route.Link, limits: route.Link.Limits(), rank: rank, transport: route.Transport}
+	p.prefetcher, _ = route.Link.(transport.Prefetcher)
 	p.placer, _ = route.Link.(transport.Placer)
 	p.lender, _ = route.Link.(transport.Lender)
 	if v, ok := route.Link.(transport.Visible); ok && !v.Rival() {

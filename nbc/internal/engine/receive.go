@@ -95,6 +95,9 @@ func (e *Engine) post(t *transfer) {
 			return
 		}
 	}
+	if p.prefetcher != nil && p.posted.count == 0 {
+		p.prefetcher.Prefetch()
+	}
 	p.posted.add(t)
 	p.awaited++
 	e.engage(p)
