@@ -3,7 +3,6 @@ package nbc
 import (
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"math"
 	"strconv"
 	"strings"
@@ -62,7 +61,7 @@ func (c *Comm) compile(p *compiled, shape *coll.Shape, amount []byte, resultLen 
 	if p.Description == nil || amount != nil {
 		// A new Description each time, since the group's history keeps the old one.
 		text := p.appendCall(c.node.callText[:0], amount)
-		p.Description = &engine.Description{Name: callName(p.kind), Text: string(text), Signature: crc32.ChecksumIEEE(text)}
+		p.Description = &engine.Description{Name: callName(p.kind), Text: string(text), Signature: signatureOf(text)}
 		c.node.callText = text
 	}
 	shape.Commutative = p.commutative

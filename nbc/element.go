@@ -64,7 +64,7 @@ func representation(t reflect.Type) string {
 	return ""
 }
 
-func signatureOf(text string) uint32 { return crc32.ChecksumIEEE([]byte(text)) }
+func signatureOf[T string | []byte](text T) uint32 { return crc32.ChecksumIEEE([]byte(text)) }
 
 var scalars = []struct {
 	name string

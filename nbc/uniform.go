@@ -113,16 +113,8 @@ func (c *Comm) compileUniform(p *compiled) error {
 	switch {
 	case srcs != count*srcBlocks:
 		return fmt.Errorf("src has %d elements, which is not %d blocks of equal length", srcs, srcBlocks)
-	case dsts != count*dstBlocks && srcBlocks == 0:
-		return fmt.Errorf("dst has %d elements, which is not %d blocks of equal length", dsts, dstBlocks)
-	case dsts != count*dstBlocks && k.kind.Neighborhood():
-		return fmt.Errorf("dst has %d elements, but with blocks of %d in src and %d sources it needs %d", dsts, count, dstBlocks, count*dstBlocks)
-	case dsts != count*dstBlocks && dstBlocks == srcBlocks:
-		return fmt.Errorf("dst has %d elements, but src has %d", dsts, srcs)
-	case dsts != count*dstBlocks && k.inPlace:
-		return fmt.Errorf("dst and src overlap, with %d and %d elements; %s", dsts, srcs, k.inPlaceHint())
 	case dsts != count*dstBlocks:
-		return fmt.Errorf("dst has %d elements, but with %d in src and %d ranks it needs %d", dsts, srcs, c.size, count*dstBlocks)
+		return c.dstLengthError(k, dsts, srcs, dstBlocks, srcBlocks)
 	case k.inPlace && k.kind.Neighborhood():
 		return errors.New("dst and src overlap, and neighbourhood collectives do not work in place")
 	}
@@ -134,4 +126,21 @@ func (c *Comm) compileUniform(p *compiled) error {
 		amount = strconv.AppendInt(make([]byte, 0, 20), int64(count), 10)
 	}
 	return c.compile(p, shape, amount, k.dsts)
+}
+
+// dstLengthError says why dst cannot have that many elements. src is whole blocks.
+func (c *Comm) dstLengthError(k *call, dsts, srcs, dstBlocks, srcBlocks int) error {
+	if srcBlocks == 0 {
+		return fmt.Errorf("dst has %d elements, which is not %d blocks of equal length", dsts, dstBlocks)
+	}
+	count := srcs / srcBlocks
+	switch {
+	case k.kind.Neighborhood():
+		return fmt.Errorf("dst has %d elements, but with blocks of %d in src and %d sources it needs %d", dsts, count, dstBlocks, count*dstBlocks)
+	case dstBlocks == srcBlocks:
+		return fmt.Errorf("dst has %d elements, but src has %d", dsts, srcs)
+	case k.inPlace:
+		return fmt.Errorf("dst and src overlap, with %d and %d elements; %s", dsts, srcs, k.inPlaceHint())
+	}
+	return fmt.Errorf("dst has %d elements, but with %d in src and %d ranks it needs %d", dsts, srcs, c.size, count*dstBlocks)
 }

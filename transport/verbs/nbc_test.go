@@ -16,12 +16,18 @@ import (
 
 const rounds = 200
 
+// ownFabric returns one that "verbs-model" stands for until the test ends.
+func ownFabric(t *testing.T) *model.Fabric {
+	fabric, usual := model.New(model.Options{}), transport.Registered("verbs-model")
+	transport.Register("verbs-model", fabric.Open)
+	t.Cleanup(func() { transport.Register("verbs-model", usual) })
+	return fabric
+}
+
 // pingPong has two ranks pass a buffer to and fro through nbc. Once they are
 // warm, it counts the traffic and the allocations of 2*rounds messages.
 func pingPong(t *testing.T, buffer func(*nbc.Comm) ([]byte, error)) (counts model.Counters, allocations uint64) {
-	fabric := model.New(model.Options{})
-	defer transport.Register("verbs-model", transport.Registered("verbs-model"))
-	transport.Register("verbs-model", fabric.Open)
+	fabric := ownFabric(t)
 
 	counted := make(chan struct{})
 	require.NoError(t, nbc.Run(t.Context(), 2, func(ctx context.Context, c *nbc.Comm) error {
@@ -81,9 +87,7 @@ func TestLargeMessageThroughNBCIsOneWrite(t *testing.T) {
 
 func TestPlanRegistersOnceAndLaterSendsOneNoticeAndOneWrite(t *testing.T) {
 	const size = 100_000
-	fabric := model.New(model.Options{})
-	defer transport.Register("verbs-model", transport.Registered("verbs-model"))
-	transport.Register("verbs-model", fabric.Open)
+	fabric := ownFabric(t)
 	require.NoError(t, nbc.Run(t.Context(), 2, func(ctx context.Context, c *nbc.Comm) error {
 		var firstPeak uint64
 		for i := range 5 {

@@ -49,8 +49,5 @@ func (e *Engine) onInvite(p *peer, h transport.Header, body []byte) {
 		e.move(t, n)
 		return
 	}
-	early := e.newTransfer(nil, place{}, n.size)
-	early.key, early.signature = keyOf(h), signatureOf(h)
-	e.extend(early).notice = n
-	p.invitations.add(early)
+	e.keep(p, &p.invitations, h, n.size).notice = n
 }

@@ -46,13 +46,9 @@ func (s *simulation) count() *tally {
 }
 
 func (s *simulation) longAlltoall() *call {
-	shape := coll.Shape{Op: coll.Alltoall, Size: len(s.engines), Elem: tripleSize, Count: 1000}
-	for _, a := range coll.Algorithms(coll.Alltoall) {
-		if a.Name == "linear" {
-			return s.newCall(a, shape)
-		}
-	}
-	panic("there is no linear alltoall")
+	linear, err := coll.Find(coll.Alltoall, "linear")
+	require.NoError(s.t, err)
+	return s.newCall(linear, coll.Shape{Op: coll.Alltoall, Size: len(s.engines), Elem: tripleSize, Count: 1000})
 }
 
 func TestPlanTellsEachAddressOnce(t *testing.T) {

@@ -124,13 +124,13 @@ func (e *Engine) match(p *peer, h transport.Header, length, cost int) *transfer 
 	return t
 }
 
-// keep remembers a message that has no receive yet.
-func (e *Engine) keep(p *peer, h transport.Header, length int) *transfer {
+// keep remembers, in one of p's tables, a message or invitation whose step has not begun.
+func (e *Engine) keep(p *peer, in *table, h transport.Header, length int) *transfer {
 	t := e.newTransfer(nil, place{}, length)
 	t.peer, t.key, t.asked = p, keyOf(h), wasAsked(h)
 	t.signature = signatureOf(h)
 	e.extend(t)
-	p.early.add(t)
+	in.add(t)
 	return t
 }
 
@@ -164,7 +164,7 @@ func (e *Engine) onEager(p *peer, h transport.Header, body []byte) {
 	}
 	t := e.match(p, h, length, messageCost+length)
 	if t == nil {
-		t = e.keep(p, h, length)
+		t = e.keep(p, &p.early, h, length)
 		if length > 0 {
 			t.held = e.buffers.get(length)
 		}
@@ -211,7 +211,7 @@ func (e *Engine) onOffer(p *peer, h transport.Header, body []byte) {
 		e.answer(t, n)
 		return
 	}
-	t := e.keep(p, h, n.size)
+	t := e.keep(p, &p.early, h, n.size)
 	t.offer, t.notice = true, n
 }
 

@@ -56,7 +56,7 @@ type extra struct {
 	right  place  // a reduction's right operand
 	held   []byte // an early message, or the start of a split element
 	offer  bool
-	notice // the peer's, once it has come
+	notice // the peer's, but a send that lends keeps its own token here
 	spare  *extra
 }
 
